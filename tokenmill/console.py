@@ -1,0 +1,134 @@
+"""What a person sees: progress while a run goes on, and its funnel afterwards."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from tokenmill.pipeline import Outcome
+from tokenmill.receipts import Receipt
+from tokenmill.session import Engine
+
+_PIPED_WIDTH = 200
+
+
+def _console() -> Console:
+    # Names and messages are users' text: brackets in them are not markup.
+    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def _printable(value: object) -> str:
+    text = f"{value:,}" if isinstance(value, int | float) else "" if value is None else str(value)
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def print_table(title: str, rows: Sequence[dict[str, object]]) -> None:
+    if not rows:
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name in rows[0]:
+        is_number = any(isinstance(row[name], int | float) for row in rows)
+        table.add_column(name, justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_printable, row.values()))
+    console = _console()
+    console.print(f"\n{_printable(title)}", style="bold")
+    console.print(table)
+
+
+def megabytes(size: int) -> float:
+    return round(size / 1e6, 1 if size >= 1e6 else 3)
+
+
+def _funnel_row(outcome: Outcome) -> dict[str, object]:
+    receipt = outcome.receipt
+    counts = {
+        "docs in": receipt.total("documents", "kept", "dropped"),
+        "docs out": receipt.total("documents", "kept"),
+        "MB in": megabytes(receipt.total("bytes_in", "kept", "dropped")),
+        "MB out": megabytes(receipt.total("bytes_out", "kept")),
+    }
+    return {
+        "stage": receipt.stage,
+        **(counts if receipt.tallies else dict.fromkeys(counts)),
+        "top reasons": receipt.top_reasons(),
+        "seconds": receipt.seconds if outcome.ran else "done",
+    }
+
+
+def _losses(receipts: list[Receipt]) -> list[dict[str, object]]:
+    """For each source, the documents that each stage dropped."""
+    dropped = {receipt.stage: Counter[str | None]() for receipt in receipts}
+    for receipt in receipts:
+        for tally in receipt.tallies:
+            dropped[receipt.stage][tally.source] += tally.documents if tally.outcome == "dropped" else 0
+    entered = Counter[str | None]()
+    for tally in receipts[0].tallies if receipts else ():
+        entered[tally.source] += tally.documents if tally.outcome in ("kept", "dropped") else 0
+    return [
+        {"source": source, "docs in": count} | {stage: lost[source] for stage, lost in dropped.items() if lost.total()}
+        for source, count in entered.items()
+    ]
+
+
+def print_funnel(outcomes: Iterable[Outcome]) -> None:
+    outcomes = list(outcomes)
+    counted = [outcome.receipt for outcome in outcomes if outcome.receipt.tallies]
+    for receipt in (outcome.receipt for outcome in outcomes):
+        changes = [{"rule": rule, "documents": count} for rule, count in receipt.by_rule("changed")]
+        for title, rows in {"Text changed": changes, **receipt.details}.items():
+            print_table(f"{receipt.stage}: {title}", rows)
+    if any(receipt.total("documents", "dropped") for receipt in counted):
+        print_table("Documents dropped, by source", _losses(counted))
+    print_table("Funnel", [_funnel_row(outcome) for outcome in outcomes])
+
+
+class _Progress(logging.Handler):
+    """Prints what the runtime logs, and on a terminal keeps Spark's count of tasks below it."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.engine = engine
+        self.console = _console()
+        self.started = time.monotonic()
+
+    def _clock(self) -> str:
+        minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
+        return f"{minutes:3d}:{seconds:02d}"
+
+    def emit(self, record: logging.LogRecord) -> None:
+        is_warning = record.levelno >= logging.WARNING
+        message = f"{self._clock()}  {'warning: ' if is_warning else ''}{_printable(record.getMessage())}"
+        self.console.print(message, style="yellow" if is_warning else None, soft_wrap=True)
+
+    def __rich__(self) -> Text:
+        if self.engine.session is None:
+            return Text()
+        tracker = self.engine.session.sparkContext.statusTracker()
+        active = [info for number in tracker.getActiveStageIds() if (info := tracker.getStageInfo(number))]
+        done, total = sum(info.numCompletedTasks for info in active), sum(info.numTasks for info in active)
+        return Text(f"{self._clock()}  {f'{done} of {total} tasks' if total else 'working'}", style="dim")
+
+
+@contextlib.contextmanager
+def showing_progress(engine: Engine) -> Iterator[None]:
+    logger, progress = logging.getLogger("tokenmill"), _Progress(engine)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(progress)
+    live = Live(progress, console=progress.console, transient=True, refresh_per_second=1)
+    try:
+        with live if progress.console.is_terminal else contextlib.nullcontext():
+            yield
+    finally:
+        logger.removeHandler(progress)

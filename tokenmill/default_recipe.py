@@ -1,0 +1,61 @@
+"""The recipe behind `tokenmill run --input raw/ --output out/`."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from pyarrow import fs
+
+from tokenmill.bundled import CONF
+from tokenmill.errors import UserError
+from tokenmill.recipe import read_recipe
+from tokenmill.storage import Location
+
+# The flags that choose among the optional stages, and the jobs that each stands for.
+STEPS = {"clean": ["clean"], "filter": ["filter_rules"], "dedup": ["dedup_minhash"], "mix": ["mix"]}
+
+
+def _sources(raw: Location, workspace: Location) -> list[dict[str, Any]]:
+    """A source for each folder, and one more for the files that lie beside them."""
+    if not raw.exists():
+        raise UserError(f"The input {raw} does not exist.")
+    if raw.info().is_file:
+        return [{"name": raw.name.lstrip(".").split(".")[0], "path": raw.uri}]
+    if workspace == raw:
+        raise UserError(f"The output must be another folder than the input, {raw}.")
+    entries = [(path, info) for path, info in raw.children() if not path.name.startswith(".") and path != workspace]
+    folders = [path for path, info in entries if info.type == fs.FileType.Directory]
+    sources: list[dict[str, Any]] = [{"name": folder.name, "path": folder.uri} for folder in folders]
+    if files := [path.uri for path, info in entries if info.is_file]:
+        name = f"{raw.name}-files" if raw / raw.name in folders else raw.name
+        sources.append({"name": name, "path": files})
+    if not sources:
+        raise UserError(f"The input {raw} holds no file.")
+    return sources
+
+
+def _weights(path: Location) -> object:
+    if not path.info().is_file:
+        raise UserError(f"The mix config {path} is not a file.")
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f'{path} is not JSON such as {{"web": 0.7, "code": 0.3}}: {error}') from None
+
+
+def default_recipe(
+    raw: str, output: str, steps: Collection[str], mix_config: str | None, tokenizer: str | None, shards: int | None
+) -> dict[str, Any]:
+    document, _ = read_recipe(str(CONF / "recipes" / "default.yaml"))
+    stages = {entry["job"]: entry for entry in document["stages"]}
+    if mix_config:
+        stages["mix"]["weights"] = _weights(Location.of(mix_config))
+    if tokenizer:
+        del stages["train_tokenizer"]
+        stages["encode"]["tokenizer"] = tokenizer
+    if shards is not None:
+        stages["export"]["shards"] = shards
+    chosen = {*steps, *(["mix"] if mix_config else [])} if steps else set(STEPS)
+    left_out = {job for step, jobs in STEPS.items() if step not in chosen for job in jobs}
+    kept = [entry for job, entry in stages.items() if job not in left_out]
+    return document | {"sources": _sources(Location.of(raw), Location.of(output)), "stages": kept}

@@ -1,0 +1,62 @@
+"""What all kinds of job have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, Generic
+
+from tokenmill.digests import digest
+from tokenmill.receipts import Receipt
+from tokenmill.stage import S, Stage
+
+
+@dataclass(frozen=True)
+class Job(ABC, Generic[S]):
+    settings: type[S]
+    _: KW_ONLY
+    # Raise it when the job's behaviour or a default changes: that redoes its stages.
+    version: int = 1
+    # Columns beyond the standard ones.
+    needs: tuple[str, ...] = ()
+    adds: tuple[str, ...] = ()
+    # Raises UserError for what is wrong with a stage, before any stage starts and without Spark.
+    check: Callable[[Stage[S]], object] | None = None
+    # What the rows depend on beyond the stage's own settings, as JSON values. It joins the fingerprint.
+    context: Callable[[Stage[S]], object] | None = None
+
+    folder: ClassVar[str] = "tables"
+    reads: ClassVar[tuple[str, ...]] = ("documents",)
+    writes: ClassVar[str] = "documents"
+
+    @abstractmethod
+    def receipt(self, stage: Stage[S]) -> Receipt | None:
+        """The receipt of the stage's output, if that is whole. It may be out of date."""
+
+    @abstractmethod
+    def run(self, stage: Stage[S]) -> Receipt:
+        """Bring the stage's output up to date."""
+
+    def made_from(self, stage: Stage[S]) -> str:
+        return digest(stage.fingerprint(), stage.settings_digest(), stage.input.state)
+
+    def reason_to_run(self, stage: Stage[S]) -> str | None:
+        """Why the stage has work to do, or None if it is done. Its input must be finished."""
+        receipt = self.receipt(stage)
+        if receipt is None:
+            return "it did not finish" if stage.output.exists() else "it has not run yet"
+        if receipt.made_from == self.made_from(stage):
+            return None
+        now = stage.settings.model_dump(mode="json")
+        if changed := [key for key, value in receipt.settings.items() if now.get(key) != value]:
+            return f"{', '.join(changed)} changed"
+        if receipt.fingerprint != stage.fingerprint():
+            return "the seed, a model, an earlier stage or the job's version changed"
+        return "its input changed"
+
+    def main(self) -> None:
+        """Run as a spark-submit script."""
+        from tokenmill.submit import main
+
+        main(self)

@@ -1,0 +1,72 @@
+"""Jobs that decide from many documents: they find with keys, and then apply what they found shard by shard."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill.commits import Wanted, attach, sync_shards
+from tokenmill.documents import in_scope, kept_documents, read_table
+from tokenmill.jobs.document import D, write_documents
+from tokenmill.jobs.table import TableJob, shards_after
+from tokenmill.lookup import ShardLookup
+from tokenmill.receipts import Receipt
+from tokenmill.stage import Stage
+
+log = logging.getLogger(__name__)
+
+
+def overwrite_columns(documents: DataFrame, stage: Stage[D]) -> DataFrame:
+    """Each field of `decision` that is not null replaces, or becomes, the column of its name."""
+    decided = {name: F.col("decision")[name] for name in documents.select("decision.*").columns}
+    return documents.withColumns(
+        {name: F.coalesce(value, name) if name in documents.columns else value for name, value in decided.items()}
+    )
+
+
+@dataclass(frozen=True)
+class CorpusJob(TableJob[D]):
+    """`keys` makes narrow rows, with `id` and `shard`, from each document on its own; they are stored.
+
+    `decide` turns all keys into at most one row for each document: `id`, `shard`, and the columns to set.
+    `apply` gets the documents with that row as the struct `decision`.
+    """
+
+    keys: Callable[[DataFrame, Stage[D]], DataFrame]
+    decide: Callable[[DataFrame, Stage[D]], DataFrame]
+    apply: Callable[[DataFrame, Stage[D]], DataFrame] = field(default=overwrite_columns, kw_only=True)
+    # Settings that `keys` does not read, so that changing them reads no text to decide again.
+    decide_only: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def run(self, stage: Stage[D]) -> Receipt:
+        keys = self._stored_keys(stage)
+        log.info("%s: deciding", stage.name)
+        decisions = ShardLookup.store(self.decide(keys, stage), stage.scratch_folder())
+
+        def process(documents: DataFrame) -> DataFrame:
+            return self.apply(documents.withColumn("decision", decisions.found()), stage).drop("decision")
+
+        return write_documents(stage, process, self, _digests(decisions.rows(keys)))
+
+    def _stored_keys(self, stage: Stage[D]) -> DataFrame:
+        def build(shards: list[int]) -> DataFrame:
+            return self.keys(in_scope(kept_documents(stage.spark, stage.input, shards), stage.settings), stage)
+
+        fingerprint = stage.fingerprint(exclude=frozenset({"action", *self.decide_only}))
+        wanted = {
+            number: Wanted(shard.stamp, shard.size) for number, shard in shards_after(stage.input, fingerprint).items()
+        }
+        written = sync_shards(stage, stage.keys_table, fingerprint, wanted, build)
+        attach(stage.keys_table, self.attachments(stage) if self.attachments else {})
+        return read_table(stage.spark, written).drop("stamp")
+
+
+def _digests(decisions: DataFrame) -> dict[int, str]:
+    """A hash of each shard's decisions that does not depend on their order."""
+    # As JSON, since a hash of the columns themselves skips nulls and so cannot tell which column was null.
+    row_hash = F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38,0)")
+    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(F.sum(row_hash)).collect()}

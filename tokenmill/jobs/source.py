@@ -1,0 +1,136 @@
+"""The job that reads files. It packs them into shards, and never moves a file from one shard to another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import ByteSize, Field
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill.commits import Wanted, missing_shards, own_snapshot, sync_shards
+from tokenmill.digests import digest
+from tokenmill.documents import concluded
+from tokenmill.errors import UserError
+from tokenmill.jobs.table import TableJob
+from tokenmill.receipts import Receipt
+from tokenmill.settings import Settings, Size
+from tokenmill.sources import SourceFile
+from tokenmill.stage import Stage
+from tokenmill.tables import side_file
+
+_DEFAULT_ERROR_RATE = 0.05
+_ALWAYS_TOLERATED = 10
+_FILES_NAMED = 20
+
+
+class SourceSettings(Settings):
+    operational = frozenset({"shard_size", "max_error_rate"})
+
+    shard_size: Size = Field(ByteSize(2 * 10**9), description="New files are packed into shards of up to this size.")
+    max_error_rate: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Fail when more than this share of a source's records is damaged. "
+        f"Unset, it is {_DEFAULT_ERROR_RATE}, and up to {_ALWAYS_TOLERATED} records always pass.",
+    )
+
+
+R = TypeVar("R", bound=SourceSettings)
+
+
+def pack(files: list[SourceFile], packed: dict[int, list[list[str]]], shard_size: int) -> dict[int, list[SourceFile]]:
+    """Leave the files of `packed` (source and name, by shard) where they are, and give the others new shards."""
+    unplaced = {(file.source, file.name): file for file in files}
+    shards = {
+        number: [unplaced.pop((source, name)) for source, name in names if (source, name) in unplaced]
+        for number, names in packed.items()
+    }
+    number, size, source = max(packed, default=-1), 0, None
+    for file in unplaced.values():
+        if file.source != source or size + file.size > shard_size:
+            number, size, source = number + 1, 0, file.source
+        shards.setdefault(number, []).append(file)
+        size += file.size
+    return {number: members for number, members in shards.items() if members}
+
+
+def _describe(stage: Stage[Any], files: list[SourceFile]) -> str:
+    """All that decides the rows of these files. Where they are mounted does not."""
+    names = sorted({file.source for file in files})
+    sources = [stage.recipe.sources[name].model_dump(exclude={"path"}, exclude_defaults=True) for name in names]
+    return digest(sources, sorted((file.source, file.name, file.size, file.modified) for file in files))
+
+
+@dataclass(frozen=True)
+class SourceJob(TableJob[R]):
+    """`read` gives at least one row for every file, with `input_bytes`. A damaged record has an `error`."""
+
+    read: Callable[[dict[int, list[SourceFile]], Stage[R]], DataFrame]
+
+    reads = ()
+
+    def made_from(self, stage: Stage[R]) -> str:
+        return digest(stage.fingerprint(), stage.settings_digest(), _describe(stage, stage.recipe.files))
+
+    def reason_to_run(self, stage: Stage[R]) -> str | None:
+        reason = super().reason_to_run(stage)
+        if reason and (snapshot := own_snapshot(stage.output)):
+            shards, wanted = self._layout(stage)
+            files = sum(len(shards[number]) for number in missing_shards(snapshot, stage.fingerprint(), wanted))
+            return f"{reason}: {files:,} of {len(stage.recipe.files):,} files to read"
+        return reason
+
+    def run(self, stage: Stage[R]) -> Receipt:
+        shards, wanted = self._layout(stage)
+
+        def build(numbers: list[int]) -> DataFrame:
+            for number in numbers:
+                names = [(file.source, file.name) for file in shards[number]]
+                side_file(stage.output, "shards", f"{wanted[number].stamp}.json").write_json(names)
+            return concluded(self.read({number: shards[number] for number in numbers}, stage))
+
+        return self.finish(stage, sync_shards(stage, stage.output, stage.fingerprint(), wanted, build))
+
+    def _layout(self, stage: Stage[R]) -> tuple[dict[int, list[SourceFile]], dict[int, Wanted]]:
+        snapshot, fingerprint = own_snapshot(stage.output), stage.fingerprint()
+        present = snapshot.shards if snapshot and snapshot.fingerprint == fingerprint else {}
+        lists = {number: side_file(stage.output, "shards", f"{shard.stamp}.json") for number, shard in present.items()}
+        packed = {number: file.read_json() if file.exists() else [] for number, file in lists.items()}
+        shards = pack(stage.recipe.files, packed, stage.settings.shard_size)
+        wanted = {
+            number: Wanted(digest(fingerprint, _describe(stage, files)), sum(file.size for file in files))
+            for number, files in shards.items()
+        }
+        return shards, wanted
+
+    def review(self, stage: Stage[R], table: DataFrame, receipt: Receipt) -> None:
+        super().review(stage, table, receipt)
+        damaged = table.where(~F.col("kept") & F.col("error").isNotNull())
+        errors = dict(damaged.groupBy("source").count().collect())
+        for source in stage.recipe.sources:
+            tallies = [tally for tally in receipt.tallies if tally.source == source]
+            records, rate = sum(tally.documents for tally in tallies), stage.settings.max_error_rate
+            budget = max(_DEFAULT_ERROR_RATE * records, _ALWAYS_TOLERATED) if rate is None else rate * records
+            if errors.get(source, 0) > budget:
+                files = _damaged_files(damaged.where(F.col("source") == source))
+                raise UserError(
+                    f"{errors[source]:,} of the {records:,} records of source '{source}' are damaged, which is above "
+                    "`max_error_rate`. Mend them, or raise it to go on without them."
+                    + "".join("\n  {file}: {records:,} damaged; {error}".format(**file) for file in files)
+                )
+            if receipt.total("documents", "kept") and not any(tally.outcome == "kept" for tally in tallies):
+                reasons = ", ".join(sorted({str(tally.rule) for tally in tallies}))
+                receipt.warnings.append(f"Source '{source}' gave no document ({reasons}).")
+        if errors:
+            receipt.details["Damaged files"] = _damaged_files(damaged)
+            receipt.warnings.append(f"Damaged records: {sum(errors.values()):,}. Their rows say why, in `error`.")
+
+
+def _damaged_files(damaged: DataFrame) -> list[dict[str, Any]]:
+    file = F.regexp_replace("origin", r"#\d+$", "").alias("file")
+    files = damaged.groupBy("source", file).agg(F.count("*").alias("records"), F.min("error").alias("error"))
+    return [row.asDict() for row in files.orderBy(F.desc("records"), "source", "file").take(_FILES_NAMED)]

@@ -1,0 +1,84 @@
+"""What a stage leaves behind to say that it finished, from what, and with what result."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from tokenmill.errors import UserError
+from tokenmill.storage import Location
+
+# Of tables, receipts, model folders and manifests. Raising it takes a tested migration from every earlier one.
+FORMAT_VERSION = 1
+
+Details = dict[str, list[dict[str, Any]]]
+
+
+class Tally(BaseModel):
+    """The documents of one source and language that met one fate.
+
+    Each document is either `kept` or `dropped`. `flagged` and `changed` count some of them again, by rule;
+    for `changed`, `bytes_in` is what the rule removed.
+    """
+
+    source: str | None
+    lang: str | None
+    outcome: Literal["kept", "dropped", "flagged", "changed"]
+    rule: str | None
+    documents: int
+    bytes_in: int
+    bytes_out: int
+
+
+class Ancestor(BaseModel):
+    """A table as it stood when a later stage read it."""
+
+    stage: str
+    job: str | None
+    version: int
+    fingerprint: str
+    settings: dict[str, Any]
+
+
+class Receipt(BaseModel):
+    format_version: int = FORMAT_VERSION
+    stage: str
+    job: str
+    settings: dict[str, Any]
+    fingerprint: str
+    made_from: str  # the fingerprint and all of the input: while it holds, there is nothing to do
+    state: str  # what the output holds
+    input: str | None  # relative to the output
+    input_state: str | None
+    lineage: list[Ancestor]
+    seconds: float
+    files: dict[str, str] = {}  # name to SHA-256: a model's files, or those attached to a table
+    tallies: list[Tally] = []
+    details: Details = {}  # small tables for people to read, by title
+    warnings: list[str] = []
+
+    def total(self, field: str, *outcomes: str) -> int:
+        return sum(getattr(tally, field) for tally in self.tallies if tally.outcome in outcomes)
+
+    def by_rule(self, *outcomes: str) -> list[tuple[str, int]]:
+        """Each rule with the number of documents it gave one of these outcomes, largest first."""
+        totals: dict[str, int] = {}
+        for tally in self.tallies:
+            if tally.outcome in outcomes and tally.rule:
+                totals[tally.rule] = totals.get(tally.rule, 0) + tally.documents
+        return sorted(totals.items(), key=lambda item: (-item[1], item[0]))
+
+    def top_reasons(self) -> str:
+        return ", ".join(f"{rule} {count:,}" for rule, count in self.by_rule("dropped", "flagged")[:3])
+
+
+def require_known_format(version: int, location: Location) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(f"{location} has format version {version}, from a later Tokenmill. Upgrade to open it.")
+
+
+def read_receipt(location: Location) -> Receipt | None:
+    if not location.exists():
+        return None
+    stored = location.read_json()
+    require_known_format(stored["format_version"], location)
+    return Receipt.model_validate(stored)

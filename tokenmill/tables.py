@@ -1,0 +1,131 @@
+"""What a Delta table holds and whether it is finished, read from its log without a JVM."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from tokenmill.digests import digest
+from tokenmill.receipts import Ancestor, Receipt, read_receipt, require_known_format
+from tokenmill.storage import Location
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+FORMAT = "tokenmill.format"
+FINGERPRINT = "tokenmill.fingerprint"
+COMPLETE = "tokenmill.complete"
+
+
+@dataclass
+class Shard:
+    stamp: str
+    rows: int = 0
+    kept_rows: int = 0
+
+
+def side_file(table: Location, kind: str, name: str) -> Location:
+    """A file beside the rows, named by a hash that the snapshot holds. VACUUM spares folders that start with `_`."""
+    return table / "_tokenmill" / kind / name
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One version of a table. One that Tokenmill did not write counts as a single, finished shard."""
+
+    location: Location
+    delta: DeltaTable
+    properties: dict[str, str]
+
+    @classmethod
+    def of(cls, location: Location) -> Snapshot | None:
+        from deltalake import DeltaTable
+
+        if not any(info.extension in ("json", "parquet") for _, info in (location / "_delta_log").children()):
+            return None
+        delta = DeltaTable(location.uri)
+        properties = delta.metadata().configuration
+        require_known_format(int(properties.get(FORMAT, 0)), location)
+        return cls(location, delta, properties)
+
+    @property
+    def is_foreign(self) -> bool:
+        return FORMAT not in self.properties
+
+    @property
+    def fingerprint(self) -> str:
+        return self.properties.get(FINGERPRINT, "")
+
+    @property
+    def version(self) -> int:
+        return self.delta.version()
+
+    @property
+    def columns(self) -> set[str]:
+        return {field.name for field in self.delta.schema().fields}
+
+    @cached_property
+    def _files(self) -> pa.Table:
+        return pa.table(self.delta.get_add_actions(flatten=True))
+
+    @cached_property
+    def shards(self) -> dict[int, Shard]:
+        """Each shard's stamp and size, from the log's statistics."""
+        if self.is_foreign:
+            return {0: Shard(digest(sorted(self._files["path"].to_pylist())))} if len(self._files) else {}
+        wanted = {"partition.shard", "partition.kept", "min.stamp", "num_records"}
+        shards: dict[int, Shard] = {}
+        for file in self._files.select(sorted(wanted.intersection(self._files.column_names))).to_pylist():
+            if file["num_records"]:
+                shard = shards.setdefault(file.get("partition.shard", 0), Shard(file["min.stamp"]))
+                shard.rows += file["num_records"]
+                shard.kept_rows += file["num_records"] if file.get("partition.kept", True) else 0
+        return dict(sorted(shards.items()))
+
+    @cached_property
+    def live_shards(self) -> dict[int, Shard]:
+        """The shards that hold something for the next stage."""
+        return {number: shard for number, shard in self.shards.items() if shard.kept_rows or self.is_foreign}
+
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """Bytes on disk, by shard."""
+        is_sharded = "partition.shard" in self._files.column_names and not self.is_foreign
+        numbers = self._files["partition.shard"].to_pylist() if is_sharded else [0] * len(self._files)
+        sizes: dict[int, int] = {}
+        for number, size in zip(numbers, self._files["size_bytes"].to_pylist(), strict=True):
+            sizes[number] = sizes.get(number, 0) + size
+        return sizes
+
+    @cached_property
+    def state(self) -> str:
+        return digest(self.fingerprint, [(number, astuple(shard)) for number, shard in self.shards.items()])
+
+    @cached_property
+    def receipt(self) -> Receipt | None:
+        """The receipt of the run that finished this table, unless a shard has changed since."""
+        if COMPLETE not in self.properties:
+            return None
+        receipt = read_receipt(side_file(self.location, "receipts", f"{self.properties[COMPLETE]}.json"))
+        return receipt if receipt and receipt.state == self.state else None
+
+    def attachment(self, name: str) -> bytes | None:
+        """A file that this stage or an earlier one attached to its table, such as the tokenizer."""
+        if not self.receipt or name not in self.receipt.files:
+            return None
+        return side_file(self.location, "files", self.receipt.files[name]).read_bytes()
+
+    def lineage(self) -> list[Ancestor]:
+        """The tables that led to this one, and this one last."""
+        receipt = self.receipt
+        this = Ancestor(
+            stage=receipt.stage if receipt else self.location.name,
+            job=receipt.job if receipt else None,
+            version=self.version,
+            fingerprint=self.fingerprint,
+            settings=receipt.settings if receipt else {},
+        )
+        return [*(receipt.lineage if receipt else []), this]

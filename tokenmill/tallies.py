@@ -1,0 +1,29 @@
+"""Counting what each rule did, from committed rows: accumulators would count a retried task twice."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill.receipts import Tally
+
+
+def _event(outcome: Column, rule: Column, bytes_in: Column, bytes_out: Column) -> Column:
+    return F.struct(
+        outcome.alias("outcome"), rule.alias("rule"), bytes_in.alias("bytes_in"), bytes_out.alias("bytes_out")
+    )
+
+
+def count_outcomes(table: DataFrame) -> list[Tally]:
+    kept, size_in = F.col("kept"), F.col("input_bytes")
+    size_out = F.when(kept, F.col("text_bytes")).otherwise(0)
+    fate = _event(F.when(kept, "kept").otherwise("dropped"), F.col("drop_reason"), size_in, size_out)
+    flag = F.when(F.col("flag_reason").isNotNull(), _event(F.lit("flagged"), F.col("flag_reason"), size_in, size_out))
+    changes = F.transform(
+        F.map_entries(F.coalesce("changes", F.create_map())),
+        lambda change: _event(F.lit("changed"), change["key"], change["value"], F.lit(0).cast("bigint")),
+    )
+    events = table.select("source", "lang", F.inline(F.concat(F.array_compact(F.array(fate, flag)), changes)))
+    totals = events.groupBy("source", "lang", "outcome", "rule").agg(
+        F.count("*").alias("documents"), F.sum("bytes_in").alias("bytes_in"), F.sum("bytes_out").alias("bytes_out")
+    )
+    tallies = [Tally(**row.asDict()) for row in totals.collect()]
+    return sorted(tallies, key=lambda tally: (tally.source or "", tally.lang or "", tally.outcome, tally.rule or ""))

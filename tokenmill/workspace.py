@@ -1,0 +1,44 @@
+"""The file at the top of a workspace, which gives its format version and the order of its stages."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tokenmill.errors import UserError
+from tokenmill.receipts import FORMAT_VERSION, require_known_format
+from tokenmill.storage import Location
+
+if TYPE_CHECKING:
+    from tokenmill.recipe import Recipe
+
+INDEX = "workspace.json"
+
+
+def _read_index(workspace: Location) -> dict[str, Any] | None:
+    if not (workspace / INDEX).exists():
+        return None
+    index: dict[str, Any] = (workspace / INDEX).read_json()
+    require_known_format(index["format_version"], workspace)
+    return index
+
+
+def record_stages(recipe: Recipe) -> None:
+    stages = [
+        {"name": stage.name, "job": stage.job_name, "path": stage.output.relative_to(recipe.workspace)}
+        for stage in recipe.stages
+        if stage.output != recipe.workspace
+    ]
+    index = {"format_version": FORMAT_VERSION, "stages": stages}
+    # A job run on two tables of the user's has no workspace around its output.
+    if stages and _read_index(recipe.workspace) != index:
+        try:
+            (recipe.workspace / INDEX).write_json(index)
+        except OSError as error:
+            raise UserError(f"Cannot write to {recipe.workspace}: {error}") from error
+
+
+def stage_outputs(workspace: Location) -> dict[str, Location]:
+    """Where each stage of the recipe last run here writes, in order."""
+    if (index := _read_index(workspace)) is None:
+        raise UserError(f"{workspace} is not a workspace: it has no {INDEX}.")
+    return {stage["name"]: workspace / stage["path"] for stage in index["stages"]}
