@@ -1,0 +1,48 @@
+"""Repair garbled text, remove invisible characters, tidy white space, and name the language."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill import DocumentJob, Stage, StageSettings
+from udfs.wrappers import per_document
+
+FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string"
+
+
+class Settings(StageSettings):
+    fix_mojibake: bool = Field(True, description="Repair text that was decoded in the wrong encoding.")
+    mask_urls: bool = Field(False, description="Replace web addresses with `<URL>`, except in code.")
+
+
+def cleaning(fix_mojibake: bool, mask_urls: bool) -> Callable[[str, str], dict[str, Any]]:
+    from udfs.text.cleaning import Cleaner
+    from udfs.text.language import identify
+
+    cleaner = Cleaner(mojibake=fix_mojibake, urls=mask_urls)
+
+    def clean_one(text: str, kind: str) -> dict[str, Any]:
+        text, changes = cleaner.clean(text, kind)
+        lang, script = identify(text, kind)
+        if not text or text.isspace():
+            return {"lang": lang, "script": script, "drop_reason": "empty_text"}
+        return {"lang": lang, "script": script} | ({"text": text, "changes": changes} if changes else {})
+
+    return clean_one
+
+
+def clean(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
+    prepare = functools.partial(cleaning, stage.settings.fix_mojibake, stage.settings.mask_urls)
+    documents = documents.withColumn("cleaned", per_document(prepare, FIELDS, "text", "kind"))
+    results = {name: F.col("cleaned")[name] for name in ("changes", "lang", "script", "drop_reason")}
+    return documents.withColumns(results | {"text": F.coalesce("cleaned.text", "text")}).drop("cleaned")
+
+
+job = DocumentJob(Settings, clean)
+
+if __name__ == "__main__":
+    job.main()

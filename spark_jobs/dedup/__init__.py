@@ -1,0 +1,1 @@
+"""What the dedup jobs share: which copy survives, and how near-copies are clustered."""

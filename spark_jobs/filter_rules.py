@@ -1,0 +1,105 @@
+"""Judge each document by the rules of its language, and store what the rules measured."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Field
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_jobs.rule_sets.profiles import OTHER, RuleSet, profile_keys
+from tokenmill import DocumentJob, Stage, StageSettings
+from tokenmill.assets import Asset, Fetched
+from tokenmill.settings import Languages
+from udfs.rules.names import SIGNALS, signals_of
+from udfs.urls import UrlList
+from udfs.wrappers import per_document
+
+FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string"
+Urls = tuple[str, ...] | Fetched
+
+
+class Settings(StageSettings):
+    rules: RuleSet = Field(RuleSet("basic"), description="`basic`, `c4`, `gopher`, `fineweb`, or a file of your own.")
+    overrides: dict[str, dict[str, Any]] = Field(
+        {}, description="Changes to the rules, by language, `other` or `all`. A null switches a rule off."
+    )
+    keep_languages: Languages | None = Field(None, description="Drop prose and maths in any other language.")
+    url_blocklist: list[str] | Asset = Field([], description="Domains or address prefixes: a list, or a file of lines.")
+    url_allowlist: list[str] | Asset = Field([], description="The same. Where both lists match, the longer entry wins.")
+    unlisted_urls: Literal["keep", "drop"] | None = Field(
+        None, description="For an address on neither list. Unset, it is dropped if there is only an allow list."
+    )
+
+
+def profiles(stage: Stage[Settings]) -> dict[str, dict[str, Any]]:
+    rules = stage.settings.rules
+    return profile_keys(stage.fetch(rules).path().read_bytes(), rules.reference, stage.settings.overrides)
+
+
+@functools.cache
+def _url_list_in(path: str) -> UrlList:
+    with open(path, encoding="utf-8-sig", errors="replace") as lines:  # noqa: PTH123
+        return UrlList(lines)
+
+
+def url_judging(blocked: Urls, allowed: Urls, drop_unlisted: bool) -> Callable[[str], str | None]:
+    block, allow = (
+        _url_list_in(str(urls.path())) if isinstance(urls, Fetched) else UrlList(urls) for urls in (blocked, allowed)
+    )
+
+    def judge_url(url: str) -> str | None:
+        against, in_favour = block.match(url), allow.match(url)
+        if against and against >= in_favour:
+            return "url_blocklist"
+        return "url_allowlist" if drop_unlisted and not in_favour else None
+
+    return judge_url
+
+
+def judging(
+    keys: dict[str, dict[str, Any]], languages: list[str] | None, urls: tuple[Urls, Urls, bool] | None
+) -> Callable[..., dict[str, Any]]:
+    from udfs.rules.profiles import Profile
+    from udfs.text.language import identify
+
+    by_language = {language: Profile.of(values) for language, values in keys.items()}
+    judge_url = url_judging(*urls) if urls else None
+
+    def judge_one(text: str, kind: str, lang: str | None, url: str | None) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        if lang is None:
+            lang, result["script"] = identify(text, kind)
+        reason = judge_url(url) if judge_url and url else None
+        if languages and kind != "code" and lang not in languages:
+            reason = reason or "keep_languages"
+        if kind == "prose" and not reason:
+            reason, trimmed, removed, signals = by_language.get(lang, by_language[OTHER]).judge(text)
+            result |= signals | ({"text": trimmed, "changes": removed} if trimmed != text else {})
+        return result | {"lang": lang, "drop_reason": reason}
+
+    return judge_one
+
+
+def filter_rules(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
+    settings, keys = stage.settings, profiles(stage)
+    blocked, allowed = (
+        stage.ship(urls) if isinstance(urls, Asset) else tuple(urls)
+        for urls in (settings.url_blocklist, settings.url_allowlist)
+    )
+    drop_unlisted = settings.unlisted_urls == "drop" if settings.unlisted_urls else bool(allowed and not blocked)
+    urls = (blocked, allowed, drop_unlisted) if blocked or allowed else None
+    signals = signals_of(key for values in keys.values() for key, bound in values.items() if bound is not None)
+    fields = ", ".join([FIELDS, *(f"{signal} double" for signal in signals)])
+    prepare = functools.partial(judging, keys, settings.keep_languages, urls)
+    judged = documents.withColumn("verdict", per_document(prepare, fields, "text", "kind", "lang", "url"))
+    results = {name: F.col("verdict")[name] for name in ("text", "changes", "lang", "script", "drop_reason", *signals)}
+    merged = {name: F.coalesce(value, name) if name in judged.columns else value for name, value in results.items()}
+    return judged.withColumns(merged).drop("verdict")
+
+
+job = DocumentJob(Settings, filter_rules, adds=SIGNALS, check=profiles)
+
+if __name__ == "__main__":
+    job.main()

@@ -1,0 +1,1 @@
+"""Rule sets as data: reading them and checking a recipe's overrides."""

@@ -1,0 +1,69 @@
+"""From a rule set's file and a stage's overrides to the keys of each language's profile."""
+
+from typing import Any, Literal
+
+from pydantic import Field, create_model, field_validator
+
+from tokenmill.assets import Asset
+from tokenmill.bundled import CONF
+from tokenmill.errors import UserError, suggestion
+from tokenmill.settings import Settings, parse_yaml, validated
+from udfs.rules.names import RULES
+
+# The profile of every language that has none of its own, and the override that applies to all profiles.
+OTHER, ALL = "other", "all"
+
+
+class RuleSet(Asset):
+    """A built-in rule set by its name, or a file like those under conf/rules."""
+
+    def elsewhere(self) -> str | None:
+        built_in = {path.stem: path for path in (CONF / "rules").glob("*.yaml")}
+        if self.reference.isidentifier() and self.reference not in built_in:
+            raise UserError(f"There is no rule set '{self.reference}'. {suggestion(self.reference, built_in)}")
+        return str(built_in[self.reference]) if self.reference in built_in else None
+
+
+class _Options(Settings):
+    segmenter: Literal["spaces", "jieba"] = "spaces"
+    stop_words: tuple[str, ...] = ()
+    c4_line_max_word_chars: int | None = Field(None, gt=0)
+    c4_line_citations: bool | None = None
+    c4_line_end_marks: str | None = Field(None, min_length=1)
+    c4_line_min_words: int | None = Field(None, gt=0)
+    c4_line_javascript: bool | None = None
+    c4_line_policy_phrases: tuple[str, ...] | None = None
+
+    @field_validator("c4_line_policy_phrases")
+    @classmethod
+    def _lower_case(cls, phrases: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return phrases and tuple(phrase.lower() for phrase in phrases)
+
+
+_LIMITS: dict[str, Any] = {rule: (float | None, Field(None, ge=0)) for rule in RULES}
+_Profile = create_model("Profile", __base__=_Options, **_LIMITS)
+
+
+def _checked(keys: object, where: str) -> dict[str, Any]:
+    """The keys as they were given, in their order, since that decides which rule a drop is charged to."""
+    profile = validated(_Profile, keys, where)
+    assert isinstance(keys, dict)
+    return {key: getattr(profile, key) for key in keys}
+
+
+def profile_keys(content: bytes, name: str, overrides: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    written = parse_yaml(content, name)
+    if not isinstance(written, dict):
+        raise UserError(f"{name}: a rule set maps each language, and `{OTHER}`, to its rules.")
+    given = {str(language): _checked(keys, f"{name}: {language}") for language, keys in written.items()}
+    changes = {language: _checked(keys, f"overrides.{language}") for language, keys in overrides.items()}
+    profiles = {
+        language: given.get(language, given.get(OTHER, {})) | changes.get(ALL, {}) | changes.get(language, {})
+        for language in sorted({OTHER, *given, *changes} - {ALL})
+    }
+    for language, keys in profiles.items():
+        if language != OTHER and not (language.isalpha() and language.islower() and len(language) <= 3):
+            raise UserError(f"'{language}' is not a language code such as en or zh, nor `{OTHER}` or `{ALL}`.")
+        if (keys.get("gopher_min_stop_words") or 0) > len(keys.get("stop_words", ())):
+            raise UserError(f"The profile '{language}' has fewer `stop_words` than its `gopher_min_stop_words`.")
+    return profiles

@@ -1,0 +1,1 @@
+"""What `encode` tells later stages about its tokenizer."""

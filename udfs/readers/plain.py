@@ -1,0 +1,40 @@
+"""Text and source files: each is one document."""
+
+import posixpath
+from collections.abc import Iterator
+
+from udfs.readers.records import InputFile, ReadOptions, Record, too_large
+from udfs.readers.streams import COMPRESSED_SUFFIXES, open_text, undecodable
+
+_PROSE = "txt text md markdown rst adoc org"
+_MATH = "tex"
+_CODE = (
+    "py pyi pyx js mjs cjs jsx ts tsx java kt kts scala groovy c h cc cpp cxx hh hpp cu cs fs go rs rb php swift m mm "
+    "sh bash zsh ps1 bat sql r jl lua pl pm hs ml mli ex exs erl clj lisp el scm dart zig nim v sv vhd f f90 asm s "
+    "css scss less vue svelte proto cmake gradle tf toml yaml yml"
+)
+KINDS = {
+    suffix: kind
+    for kind, suffixes in (("prose", _PROSE), ("math", _MATH), ("code", _CODE))
+    for suffix in suffixes.split()
+}
+
+
+def suffix_of(name: str) -> str:
+    """The extension that says what a file holds, below any that says how it is compressed."""
+    name = posixpath.basename(name).lower()
+    if name.endswith(COMPRESSED_SUFFIXES):
+        name = name.rpartition(".")[0]
+    return posixpath.splitext(name)[1].removeprefix(".")
+
+
+def read_plain(file: InputFile, options: ReadOptions) -> Iterator[Record]:
+    with open_text(file, options) as stream:
+        text = stream.read(options.max_record_bytes + 1)
+    raw = text.encode(errors="surrogateescape")
+    if len(raw) > options.max_record_bytes:
+        yield too_large(1, raw, options)
+    elif text:
+        yield undecodable(1, text) or Record(
+            1, raw, text, KINDS.get(suffix_of(file.name), "prose"), source_id=file.name
+        )

@@ -1,0 +1,56 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    text_fields: tuple[str, ...] = ("text",)
+    id_fields: tuple[str, ...] = ("id",)
+    url_fields: tuple[str, ...] = ("url",)
+    kind: str | None = None
+    format: str | None = None
+    encoding: str | None = None
+    extractor: str = "trafilatura"
+    prose_only: bool = False
+    detect_kind: bool = True
+    parser_seconds: float = 60
+    max_record_bytes: int = 64 * 10**6
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str  # relative to its source
+    open: Callable[[], BinaryIO]  # gives the stored bytes, seekable, afresh on every call
+
+
+@dataclass
+class Record:
+    """A document, or the reason why something is not one. `error` is set where the input is damaged."""
+
+    number: int  # its line, row or record in the file, from 1
+    raw: bytes = b""
+    text: str = ""
+    kind: str = "prose"
+    source_id: str | None = None
+    url: str | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    drop_reason: str | None = None
+    error: str | None = None
+
+
+Reader = Callable[[InputFile, ReadOptions], Iterator[Record]]
+
+_EXCERPT_BYTES = 2000
+
+
+def damaged(number: int, raw: bytes, reason: str, error: str) -> Record:
+    """Its text is the start of the record, for whoever wants to see what was wrong."""
+    return Record(number, raw, raw[:_EXCERPT_BYTES].decode(errors="replace"), drop_reason=reason, error=error)
+
+
+def too_large(number: int, start: bytes, options: ReadOptions) -> Record:
+    error = f"the record is over `max_record_size`, {options.max_record_bytes:,} bytes"
+    return damaged(number, start[:_EXCERPT_BYTES], "too_large", error)

@@ -1,0 +1,1 @@
+"""The signals behind the rule sets, and the verdicts drawn from them."""

@@ -1,0 +1,48 @@
+"""The names of signals and rules. A rule named `gopher_min_words` bounds the signal `gopher_words`."""
+
+from collections.abc import Iterable
+
+LONGEST_TOP, LONGEST = 4, 10
+NGRAM_SIGNALS = {n: f"gopher_{'top' if n <= LONGEST_TOP else 'duplicate'}_{n}gram_chars" for n in range(2, LONGEST + 1)}
+DESCRIPTIONS = {
+    "gopher_duplicate_paragraphs": "Share of paragraphs that repeat an earlier one",
+    "gopher_duplicate_paragraph_chars": "Share of characters in those paragraphs",
+    "gopher_duplicate_lines": "Share of lines that repeat an earlier one",
+    "gopher_duplicate_line_chars": "Share of characters in those lines",
+    **{
+        name: f"Share of characters in {'the commonest' if n <= LONGEST_TOP else 'a repeated'} run of {n} words"
+        for n, name in NGRAM_SIGNALS.items()
+    },
+    "gopher_words": "Words, not counting punctuation",
+    "gopher_word_length": "Their mean length",
+    "gopher_hashes": "`#` per word",
+    "gopher_ellipses": "Ellipses per word",
+    "gopher_bullet_lines": "Share of lines that start with `•` or `-`",
+    "gopher_ellipsis_lines": "Share of lines that end in an ellipsis",
+    "gopher_alphabetic_words": "Share of words, punctuation included, that hold a letter",
+    "gopher_stop_words": "How many of the profile's `stop_words` occur",
+    "c4_lorem_ipsum_lines": 'Lines with "lorem ipsum"',
+    "c4_curly_bracket_lines": "Lines with `{`",
+    "c4_sentences": "Sentences",
+    "fineweb_punctuated_lines": "Share of lines that end a sentence",
+    "fineweb_short_lines": "Share of lines of 30 characters or fewer",
+    "fineweb_duplicate_line_chars": "Share of characters, line breaks apart, in repeated lines",
+    "fineweb_newlines_per_word": "Line breaks per word",
+    "basic_chars": "Characters",
+    "basic_duplicate_lines": "Share of lines that repeat an earlier one",
+    "basic_punctuation": "Share of characters that are punctuation",
+}
+SCORE = "basic_score"
+SIGNALS = (*DESCRIPTIONS, SCORE)
+# Every signal can be bounded from either side.
+RULES = {signal.replace("_", f"_{side}_", 1): signal for signal in DESCRIPTIONS for side in ("min", "max")}
+
+
+def family_of(name: str) -> str:
+    return name.partition("_")[0]
+
+
+def signals_of(keys: Iterable[str]) -> list[str]:
+    """What is measured for a profile with these keys: every signal of each family that one of its rules is in."""
+    families = {family_of(key) for key in keys if key in RULES}
+    return [signal for signal in SIGNALS if family_of(signal) in families]

@@ -1,0 +1,72 @@
+"""How much of a document its repeated word n-grams take up, as in Gopher's repetition rules."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from udfs.hashing import Hashes, extended
+from udfs.kernel import kernel
+from udfs.rules.names import LONGEST, LONGEST_TOP
+from udfs.text.words import Offsets
+
+
+@kernel
+def _first_occurrences(grams: Hashes, places: Offsets, first: Offsets, counts: Offsets) -> None:
+    """For each of `places`, find the first with an equal hash, and count there how many it stands for."""
+    size = 4
+    while size < 2 * len(places):
+        size *= 2
+    table = np.full(size, -1, np.int32)
+    for place in places:
+        slot = np.int64(grams[place] >> np.uint64(32)) & (size - 1)
+        while table[slot] >= 0 and grams[table[slot]] != grams[place]:
+            slot = (slot + 1) & (size - 1)
+        if table[slot] < 0:
+            table[slot] = place
+            counts[place] = 0
+        first[place] = table[slot]
+        counts[table[slot]] += 1
+
+
+@kernel
+def _repeated_chars(places: Offsets, first: Offsets, chars_before: NDArray[np.int64], n: int) -> int:
+    """Characters in n-grams met before. After a hit the scan jumps n words, and does not note what it passes."""
+    is_met = np.zeros(len(first), np.bool_)
+    chars = resume = 0
+    for place in places:
+        if place >= resume:
+            if is_met[first[place]]:
+                chars += chars_before[place + n] - chars_before[place]
+                resume = place + n
+            is_met[first[place]] = True
+    return chars
+
+
+@kernel
+def ngram_chars(words: Hashes, starts: Offsets, ends: Offsets) -> NDArray[np.int64]:
+    """By n: up to 4, the characters (with spaces) in all copies of the commonest n-gram; then those in repeats."""
+    chars_before = np.zeros(len(words) + 1, np.int64)
+    places = np.empty(len(words), np.int32)
+    for index in range(len(words)):
+        chars_before[index + 1] = chars_before[index] + ends[index] - starts[index]
+        places[index] = index
+    grams, first, counts = words.copy(), np.empty_like(places), np.empty_like(places)
+    chars = np.zeros(LONGEST + 1, np.int64)
+    for n in range(2, min(LONGEST, len(words)) + 1):
+        # An n-gram can repeat only where the shorter one that starts it does, so few places survive a round.
+        live = 0
+        for place in places:
+            if place + n <= len(words) and (n == 2 or counts[first[place]] > 1):
+                grams[place] = extended(grams[place] * np.uint64(31), words[place + n - 1])
+                places[live] = place
+                live += 1
+        places = places[:live]
+        _first_occurrences(grams, places, first, counts)
+        if n > LONGEST_TOP:
+            chars[n] = _repeated_chars(places, first, chars_before, n)
+            continue
+        top, most = 0, 1
+        for place in places:
+            if counts[first[place]] > most:
+                top, most = place, counts[first[place]]
+        chars[n] = most * (chars_before[top + n] - chars_before[top] + n - 1)
+    return chars

@@ -1,0 +1,50 @@
+"""The form of a text that matching sees: NFKC, case folded, in Simplified characters. It is never stored."""
+
+import functools
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+from udfs.kernel import kernel
+from udfs.text.characters import Points, code_points
+from udfs.text.han import to_simplified
+
+# Nothing above this folds.
+_TABLE_SIZE = 0x30000
+
+
+@functools.cache
+def _folding_table() -> tuple[NDArray[np.int32], Points]:
+    """Code point p folds to `values[offsets[p]:offsets[p + 1]]`."""
+    simplified = to_simplified()
+    folded = [
+        unicodedata.normalize("NFKC", chr(point)).casefold().translate(simplified) for point in range(_TABLE_SIZE)
+    ]
+    offsets = np.cumsum([0, *map(len, folded)], dtype=np.int32)
+    return offsets, code_points("".join(folded))
+
+
+@kernel
+def _replace_each(points: Points, offsets: NDArray[np.int32], values: Points) -> Points:
+    size = 0
+    for point in points:
+        size += offsets[point + 1] - offsets[point] if point < _TABLE_SIZE else 1
+    folded = np.empty(size, np.uint32)
+    size = 0
+    for point in points:
+        if point < _TABLE_SIZE:
+            for index in range(offsets[point], offsets[point + 1]):
+                folded[size] = values[index]
+                size += 1
+        else:
+            folded[size] = point
+            size += 1
+    return folded
+
+
+def folded_points(text: str) -> Points:
+    if text.isascii():
+        return code_points(text.lower()).copy()
+    # Composing first lets a table do the rest of NFKC, many times faster than `unicodedata` does it on Chinese.
+    return _replace_each(code_points(unicodedata.normalize("NFC", text)), *_folding_table())

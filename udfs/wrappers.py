@@ -1,0 +1,30 @@
+"""Turning a function of one document into a Spark UDF."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+
+def per_document(prepare: Callable[[], Callable[..., dict[str, Any]]], fields: str, *columns: str) -> Column:
+    """A struct column of `fields`, such as "lang string, score double".
+
+    `prepare` runs once in each task. The function it returns gets the values of `columns`, and returns the
+    fields that are not null. Only those columns cross into Python, and only those fields come back.
+    """
+    from pyspark.sql.pandas.types import to_arrow_type
+
+    result = StructType.fromDDL(fields)
+    arrow_type = to_arrow_type(result)
+
+    def over_batches(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
+        function = prepare()
+        for batch in batches:
+            yield pa.array(list(map(function, *(column.to_pylist() for column in batch.flatten()))), arrow_type)
+
+    # Spark may copy a deterministic call into a filter, and so run it twice.
+    udf = F.arrow_udf(over_batches, result).asNondeterministic()  # type: ignore[call-overload]
+    return udf(F.struct(*columns))  # type: ignore[no-any-return]
