@@ -102,9 +102,9 @@ def write_shards(
         yield from ()
 
     drawn = documents.select("tokens", found).where(F.col("pieces").isNotNull())
-    pieces = drawn.mapInArrow(cut, "file int, position bigint, content binary")  # type: ignore[arg-type]
+    pieces = drawn.mapInArrow(cut, "file int, position bigint, content binary")
     ordered = pieces.repartitionById(count, "file").sortWithinPartitions("position")
-    ordered.mapInArrow(write, "file int").collect()  # type: ignore[arg-type]
+    ordered.mapInArrow(write, "file int").collect()
 
 
 def _finished(folder: Location) -> dict[int, Location]:

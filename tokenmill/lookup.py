@@ -50,7 +50,7 @@ class ShardLookup:
                     numbers, table = present, _read(folder, present, stored)
                 yield table.drop_columns("id").take(pc.index_in(ids, table["id"])).to_struct_array().combine_chunks()
 
-        return F.arrow_udf(look_up, values)("shard", "id")  # type: ignore[no-any-return, call-overload]
+        return F.arrow_udf(look_up, values)("shard", "id")  # type: ignore[no-any-return, attr-defined]
 
 
 def _read(folder: Location, shards: list[int], schema: pa.Schema) -> pa.Table:

@@ -136,5 +136,5 @@ def run(
 
     `overrides` takes the keys of `--set`. A Spark session that is already running is used, and left running.
     """
-    loaded = build_recipe(*read_recipe(os.fspath(recipe)), output and os.fspath(output), overrides, master)
+    loaded = build_recipe(*read_recipe(os.fspath(recipe)), os.fspath(output) if output else None, overrides, master)
     return [outcome.receipt.stage for outcome in run_stages(loaded, loaded.stages) if outcome.ran]

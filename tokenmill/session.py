@@ -101,7 +101,7 @@ class Engine:
 
     def _launch(self) -> SparkSession:
         java()
-        master = self.master or self.conf.get("spark.master", "local[*]")
+        master = self.master or self.conf.get("spark.master") or "local[*]"
         conf = _defaults(master) | {"spark.master": master, "spark.app.name": "tokenmill"}
         if master.startswith("local"):
             conf["spark.driver.memory"] = _local_heap()
@@ -116,9 +116,8 @@ class Engine:
         SparkContext._ensure_initialized()
         jvm: Any = SparkContext._jvm
         conf = SparkConf()
-        for key, value in (
-            _defaults(conf.get("spark.master", "local")) | {"spark.log.level": "WARN"} | self.conf
-        ).items():
+        master = conf.get("spark.master") or "local"
+        for key, value in (_defaults(master) | {"spark.log.level": "WARN"} | self.conf).items():
             conf.setIfMissing(key, value)
         loader = jvm.Thread.currentThread().getContextClassLoader()
         if loader.getResource("io/delta/sql/DeltaSparkSessionExtension.class") is None:
@@ -126,6 +125,6 @@ class Engine:
             for jar in jars:
                 loader.addURL(jvm.java.net.URL(jar))
             conf.set("spark.jars", ",".join(filter(None, [*jars, conf.get("spark.jars")])))
-        if conf.get("spark.master", "local").startswith("local"):
+        if master.startswith("local"):
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         return SparkSession.builder.config(conf=conf).getOrCreate()

@@ -64,8 +64,8 @@ def _between_tables(script: str, job: Job[Any], args: argparse.Namespace) -> tup
             assign(entry, key, value)
     recipe = build_recipe(document, Location.of("."), args.output, overrides, find=lambda name: job)
     output = recipe.workspace
-    beside = {"keys_table": Location(f"{output}.keys"), "scratch": Location(f"{output}.scratch")}
-    recipe.stages = [dataclasses.replace(recipe.stages[0], output=output, **beside)]
+    keys, scratch = Location(f"{output}.keys"), Location(f"{output}.scratch")
+    recipe.stages = [dataclasses.replace(recipe.stages[0], output=output, keys_table=keys, scratch=scratch)]
     return recipe, recipe.stages[0]
 
 

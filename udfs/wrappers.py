@@ -26,5 +26,5 @@ def per_document(prepare: Callable[[], Callable[..., dict[str, Any]]], fields: s
             yield pa.array(list(map(function, *(column.to_pylist() for column in batch.flatten()))), arrow_type)
 
     # Spark may copy a deterministic call into a filter, and so run it twice.
-    udf = F.arrow_udf(over_batches, result).asNondeterministic()  # type: ignore[call-overload]
+    udf = F.arrow_udf(over_batches, result).asNondeterministic()  # type: ignore[attr-defined]
     return udf(F.struct(*columns))  # type: ignore[no-any-return]

@@ -82,7 +82,7 @@ def with_signatures(documents: DataFrame, model: MinHashLSHModel, engine: str, w
             yield batch.drop_columns(_READ).append_column("key", keys).append_column(result.name, hashed)
 
     schema = StructType([*documents.drop(*_READ).schema, StructField("key", StringType()), result])
-    hashed = documents.mapInArrow(hash_batches, schema)  # type: ignore[arg-type]
+    hashed = documents.mapInArrow(hash_batches, schema)
     if is_compiled:
         return hashed
     least = F.transform("hashes", lambda vector: F.unwrap_udt(vector)["values"][0].cast("int"))

@@ -67,6 +67,6 @@ def ngram_chars(words: Hashes, starts: Offsets, ends: Offsets) -> NDArray[np.int
         top, most = 0, 1
         for place in places:
             if counts[first[place]] > most:
-                top, most = place, counts[first[place]]
+                top, most = int(place), int(counts[first[place]])
         chars[n] = most * (chars_before[top + n] - chars_before[top] + n - 1)
     return chars

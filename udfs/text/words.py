@@ -62,7 +62,7 @@ def _is_listed(points: Points, start: int, end: int, listed: NDArray[np.int64]) 
         return False
     packed = 0
     for index in range(start, end):
-        packed = packed << 8 | min(np.int64(points[index]), 255)
+        packed = packed << 8 | min(int(points[index]), 255)
     for word in listed:  # noqa: SIM110 (Numba compiles no generator expression)
         if word == packed:
             return True
@@ -160,10 +160,14 @@ def _infix_length(points: Points, classes: Classes, index: int, end: int) -> int
 @kernel
 def _cut_chunk(points: Points, classes: Classes, start: int, end: int, cuts: Cuts) -> None:
     """Mark where words begin within a stretch that has no white space."""
-    while end - start > 1 and (length := _prefix_length(points, classes, start, end)):
+    length = 1
+    while length and end - start > 1:
+        length = _prefix_length(points, classes, start, end)
         start += length
         cuts[start] = True
-    while end - start > 1 and (length := _suffix_length(points, classes, start, end)):
+    length = 1
+    while length and end - start > 1:
+        length = _suffix_length(points, classes, start, end)
         end -= length
         cuts[end] = True
     if _is_address(points, classes, start, end):

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: setup prerequisites demo test lint docs bench
+
+setup: $(VENV)/.installed
+
+prerequisites:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+		|| { echo "Python 3.11 or later is needed. Install it, or name it: make PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null \
+		|| { echo "Python's venv module is needed. On Debian and Ubuntu it is the package python3-venv."; exit 1; }
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' \
+		|| { echo "Java 17 or later is needed. Put it on PATH, or set JAVA_HOME."; exit 1; }
+	@command -v $(firstword $(CXX)) >/dev/null || command -v c++ >/dev/null \
+		|| { echo "A C++ compiler is needed, for libraries that have no wheel for this machine."; exit 1; }
+
+$(VENV)/.installed: pyproject.toml constraints.txt | prerequisites
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) '.[dev]'
+	@touch $@
+
+$(VENV)/.bench: $(VENV)/.installed
+	$(INSTALL) '.[bench]'
+	@touch $@
+
+demo: setup
+	$(BIN)/tokenmill run examples/demo.yaml --output out/demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: setup
+	$(BIN)/python docs/generate.py
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.agreement
+	$(BIN)/python -m benchmarks.speed

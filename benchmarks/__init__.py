@@ -1,0 +1,1 @@
+"""Measurements against peers. They are run by hand, never by the tests."""

@@ -1,0 +1,128 @@
+"""MB of text per CPU-second for each stage, beside datatrove's: python -m benchmarks.speed
+
+Each side runs twice, on a small input and on a large one. The difference gives the steady rate; what is left
+of the small run is start-up.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.corpus import write_corpus
+from benchmarks.data import web_texts
+from benchmarks.meter import START_UP, cpu_seconds_by_stage
+from tokenmill.console import print_table
+
+_SMALL_MB, _PEER_SMALL_MB = 5, 0.5
+# Chinese runs at a fraction of the size, since both sides spend most of their time on it in jieba.
+_CHINESE_SHARE = 0.25
+# Every stage reads the same English text, so that none is measured on what another left.
+_STAGES: list[dict[str, Any]] = [
+    {"job": "ingest"},
+    {"job": "clean"},
+    {"job": "filter_rules", "name": "rules_en", "input": "clean", "rules": "fineweb"},
+    {"job": "dedup_exact", "input": "clean"},
+    {"job": "dedup_minhash", "name": "numba", "input": "clean", "engine": "numba"},
+    {"job": "dedup_minhash", "name": "mllib", "input": "clean", "engine": "mllib"},
+    {"job": "train_tokenizer", "input": "clean", "sample_size": "4MB"},
+    {"job": "encode", "input": "clean"},
+    {"job": "mix"},
+    {"job": "export", "shards": 4},
+]
+_CHINESE_STAGES = [{"job": "ingest"}, {"job": "clean"}, {"job": "filter_rules", "name": "rules_zh", "rules": "fineweb"}]
+# A row's title, its language, our stages, and datatrove's for the same work.
+_ROWS = [
+    ("ingest (JSONL)", "en", ["ingest"], "ingest"),
+    ("clean", "en", ["clean"], "clean"),
+    ("filter_rules, English", "en", ["rules_en"], "rules_en"),
+    ("filter_rules, Chinese", "zh", ["rules_zh"], "rules_zh"),
+    ("dedup_exact", "en", ["dedup_exact"], "dedup_exact"),
+    ("dedup_minhash, numba", "en", ["numba"], "minhash"),
+    ("dedup_minhash, mllib", "en", ["mllib"], "minhash"),
+    ("encode", "en", ["encode"], "encode"),
+    ("mix and export", "en", ["mix", "export"], "export"),
+]
+
+
+@dataclass(frozen=True)
+class Run:
+    megabytes: dict[str, float]
+    seconds: dict[str, float]
+
+
+def _write_input(texts: dict[str, list[str]], megabytes: float, folder: Path) -> dict[str, float]:
+    sizes = {"en": megabytes, "zh": megabytes * _CHINESE_SHARE}
+    return {name: write_corpus(texts[name], int(size * 1e6), folder / name) / 1e6 for name, size in sizes.items()}
+
+
+def run_tokenmill(texts: dict[str, list[str]], megabytes: float, folder: Path) -> Run:
+    sizes, seconds = _write_input(texts, megabytes, folder), dict[str, float]()
+    for language, stages in (("zh", _CHINESE_STAGES), ("en", _STAGES)):
+        recipe = {"workspace": f"out-{language}", "sources": [{"name": "web", "path": language}], "stages": stages}
+        (folder / "recipe.yaml").write_text(json.dumps(recipe))
+        seconds |= cpu_seconds_by_stage([sys.executable, "-m", "tokenmill", "run", str(folder / "recipe.yaml")])
+    return Run(sizes, seconds)
+
+
+def run_datatrove(texts: dict[str, list[str]], megabytes: float, folder: Path, tokenizer: Path) -> Run:
+    sizes = _write_input(texts, megabytes, folder)
+    command = [sys.executable, "-m", "benchmarks.peer", str(folder), str(folder / "out"), str(tokenizer)]
+    return Run(sizes, cpu_seconds_by_stage(command))
+
+
+def rate_and_start_up(small: Run, large: Run, language: str, stages: list[str]) -> tuple[float, float]:
+    few, many = (sum(run.seconds[stage] for stage in stages) for run in (small, large))
+    rate = (large.megabytes[language] - small.megabytes[language]) / max(many - few, 0.01)
+    return rate, max(few - small.megabytes[language] / rate, 0)
+
+
+def _compile_kernels(texts: dict[str, list[str]]) -> None:
+    """Numba compiles once for each installation. In the small run, that would flatter the difference."""
+    import numpy as np
+
+    from udfs.minhash import shingles, signature
+    from udfs.rules.profiles import Profile
+    from udfs.text.cleaning import Cleaner
+
+    for text in (texts["en"][0], texts["zh"][0]):
+        Cleaner().clean(text, "prose")
+        Profile.of({"gopher_min_words": 1, "c4_min_sentences": 1, "basic_min_chars": 1}).judge(text)
+        signature(shingles(text, "prose", 5), *np.ones((2, 1), np.uint32))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=225, help="of English text in the large run")
+    parser.add_argument("--peer-megabytes", type=float, default=8, help="the same for datatrove, which is far slower")
+    args = parser.parse_args()
+    texts = {language: web_texts(language) for language in ("en", "zh")}
+    _compile_kernels(texts)
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = [run_tokenmill(texts, size, Path(scratch, f"ours-{size}")) for size in (_SMALL_MB, args.megabytes)]
+        tokenizer = Path(scratch, f"ours-{args.megabytes}/out-en/models/train_tokenizer/tokenizer.json")
+        sizes = (_PEER_SMALL_MB, args.peer_megabytes)
+        theirs = [run_datatrove(texts, size, Path(scratch, f"theirs-{size}"), tokenizer) for size in sizes]
+    rows: list[dict[str, object]] = []
+    for title, language, stages, peer_stage in _ROWS:
+        rate, start_up = rate_and_start_up(ours[0], ours[1], language, stages)
+        peer_rate, peer_start_up = rate_and_start_up(theirs[0], theirs[1], language, [peer_stage])
+        rows.append(
+            {"stage": title, "Tokenmill": round(rate, 1), "datatrove": round(peer_rate, 2)}
+            | {
+                "times": round(rate / peer_rate, 1),
+                "start-up s": round(start_up, 1),
+                "its start-up s": round(peer_start_up, 1),
+            }
+        )
+    print_table(f"MB per CPU-second, on {args.megabytes:g} MB (datatrove on {args.peer_megabytes:g} MB)", rows)
+    launches = (ours[0].seconds[START_UP], theirs[0].seconds[START_UP])
+    print("\nBefore the first stage, Spark takes {:.0f} CPU-seconds and datatrove {:.0f}.".format(*launches))
+    print(f"train_tokenizer, which datatrove lacks, takes {ours[1].seconds['train_tokenizer']:.0f} on a 4 MB sample.")
+
+
+if __name__ == "__main__":
+    main()
