@@ -20,4 +20,4 @@ stages:
   - {job: export, format: megatron, shards: 2}
 # A corpus this small is over before the JVM's optimising compiler pays for itself. Leave this out of real recipes.
 spark:
-  spark.driver.extraJavaOptions: -XX:+UseSerialGC -XX:TieredStopAtLevel=1
+  spark.driver.extraJavaOptions: -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m

@@ -1,6 +1,5 @@
 """Train a byte-level BPE tokenizer on a seeded sample of the documents."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -28,7 +27,6 @@ PIECES = "|".join(
 )
 # A book counts for no more than this, so that a few cannot fill the sample.
 _CHARS_PER_DOCUMENT = 100_000
-_SAMPLE_PARTITION_BYTES = 16 * 10**6
 
 
 class Settings(ModelSettings):
@@ -38,14 +36,14 @@ class Settings(ModelSettings):
     sample_size: Size = Field(ByteSize(100 * 10**6), description="About how much text to train on, on the driver.")
 
 
-def sample(documents: DataFrame, size: int, seed: int) -> Iterator[str]:
+def sample(documents: DataFrame, stage: Stage[Settings]) -> list[str]:
     """Whether a document is drawn depends on its id alone. The trainer only counts, so order does not matter."""
     total = documents.agg(F.sum(F.least("text_bytes", F.lit(_CHARS_PER_DOCUMENT)))).collect()[0][0]
-    drawn = documents.where(F.pmod(F.xxhash64(F.lit(seed), "id"), 2**32) < size / max(total, 1) * 2**32)
-    # The driver runs a Spark job for each partition, and holds one at a time.
-    partitions = 1 + min(size, total) // _SAMPLE_PARTITION_BYTES
-    texts = drawn.select(F.substring("text", 1, _CHARS_PER_DOCUMENT))
-    return (row[0] for row in (texts if total > size else texts.coalesce(partitions)).toLocalIterator())
+    lot = F.pmod(F.xxhash64(F.lit(stage.seed), "id"), 2**32) / 2**32
+    drawn = documents.where(lot < stage.settings.sample_size / max(total, 1))
+    # The driver asks for one partition at a time, so the whole cluster draws the sample first.
+    texts = stage.materialize(drawn.select(F.substring("text", 1, _CHARS_PER_DOCUMENT).alias("start")))
+    return [row.start for row in texts.toLocalIterator()]
 
 
 def untrained() -> Tokenizer:
@@ -65,7 +63,7 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    texts = list(sample(documents, settings.sample_size, stage.seed))
+    texts = sample(documents, stage)
     if not texts:
         raise UserError("`sample_size` is too small to draw a single document.")
     tokenizer.train_from_iterator(texts, trainer)

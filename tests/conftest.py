@@ -12,7 +12,7 @@ settings.load_profile("tokenmill")
 
 ROOT = Path(__file__).parent.parent
 # Tiny tables never repay the JVM's optimising compiler.
-QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m -Xms2g"
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +30,40 @@ def spark(tmp_path_factory):
 
     # Executors import this checkout, and the jobs that tests define.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    conf = {"spark.driver.extraJavaOptions": QUICK_JVM}
+    conf = {"spark.driver.extraJavaOptions": QUICK_JVM, "spark.sql.ui.retainedExecutions": "100000"}
     session = Engine("local[2]", conf, tmp_path_factory.mktemp("spark") / "spark.log").spark
     yield session
     session.stop()
+
+
+@pytest.fixture
+def refused(capsys):
+    """Runs the command line, expects status 2 and one plain message, and returns the message."""
+    from tokenmill.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        message = capsys.readouterr().err
+        assert stop.value.code == 2
+        assert message.startswith("tokenmill: ") and "Traceback" not in message
+        return message
+
+    return run
+
+
+@pytest.fixture
+def no_spark(monkeypatch):
+    from tokenmill.session import Engine
+
+    monkeypatch.setattr(Engine, "spark", property(lambda engine: pytest.fail("Spark was asked for")))
+
+
+@pytest.fixture(scope="session")
+def demo(spark, tmp_path_factory):
+    """The workspace of the demo recipe. Tests that change it take a copy."""
+    import tokenmill
+
+    workspace = tmp_path_factory.mktemp("demo") / "a 工作 space"
+    tokenmill.run(ROOT / "examples" / "demo.yaml", output=workspace)
+    return workspace

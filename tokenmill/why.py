@@ -11,7 +11,7 @@ from tokenmill.workspace import stage_outputs
 _NAMES = ("id", "url", "source_id", "origin")
 _MOST_DOCUMENTS = 10
 _MOST_PIECES = 5
-_BULKY = {"text", "tokens", "meta", "stamp"}
+_BULKY = {"text", "tokens", "token_hash", "meta", "stamp"}
 # Told in words of their own, or of no interest to a reader.
 _TOLD = {
     *_NAMES,

@@ -27,7 +27,7 @@ def bucket_members(keys: DataFrame, bands: int, rows: int) -> DataFrame:
     return keys.select("rank", F.explode(F.array(*buckets)).alias("bucket"))
 
 
-def _with_leaders(members: DataFrame) -> DataFrame:
+def with_leaders(members: DataFrame) -> DataFrame:
     """The members of buckets that have several, each beside the bucket's best. That is one link each, not all pairs."""
     shared = members.groupBy("bucket").count().where(F.col("count") > 1)
     members = members.join(shared, "bucket", "left_semi")
@@ -53,7 +53,7 @@ def near_copies(
     """
     settled = []
     for number in range(max_rounds):
-        links = store(_with_leaders(members))
+        links = store(with_leaders(members))
         alike = store(_verified(links, keys, threshold))
         led = alike.select(F.col("id").alias("led"))
         to_survivors = alike.join(led, F.col("leader.id") == F.col("led"), "left_anti")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from udfs.kernel import kernel
 from udfs.text.characters import Points, code_points
-from udfs.text.han import to_simplified
+from udfs.text.han import BY_PHRASE, to_simplified
 
 # Nothing above this folds.
 _TABLE_SIZE = 0x30000
@@ -17,7 +17,7 @@ _TABLE_SIZE = 0x30000
 @functools.cache
 def _folding_table() -> tuple[NDArray[np.int32], Points]:
     """Code point p folds to `values[offsets[p]:offsets[p + 1]]`."""
-    simplified = to_simplified()
+    simplified = to_simplified() | BY_PHRASE
     folded = [
         unicodedata.normalize("NFKC", chr(point)).casefold().translate(simplified) for point in range(_TABLE_SIZE)
     ]

@@ -5,6 +5,8 @@ import functools
 import opencc
 
 _BLOCKS = (range(0x3400, 0xA000), range(0x20000, 0x2A6E0))
+# Both scripts use these, so OpenCC converts them only within certain phrases. Matching folds them everywhere.
+BY_PHRASE = str.maketrans("著覆藉瞭乾麽", "着复借了干么")
 
 
 def _changed_by(conversion: str) -> dict[int, int]:

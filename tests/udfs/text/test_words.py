@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from udfs.text.characters import as_text
 from udfs.text.folding import folded_points
-from udfs.text.han import to_simplified
+from udfs.text.han import BY_PHRASE, to_simplified
 from udfs.text.words import split_chinese, split_spaced
 
 
@@ -45,8 +45,8 @@ def test_words_cover_all_but_white_space_in_order(text, split):
 @given(st.text())
 def test_folding_equals_its_plain_twin(text):
     each = (unicodedata.normalize("NFKC", character) for character in unicodedata.normalize("NFC", text))
-    assert as_text(folded_points(text)) == "".join(each).casefold().translate(to_simplified())
+    assert as_text(folded_points(text)) == "".join(each).casefold().translate(to_simplified() | BY_PHRASE)
 
 
 def test_folding_joins_case_width_and_script():
-    assert as_text(folded_points("Ｓtraße １０m² 颱風 e\u0301")) == "strasse 10m2 台风 é"
+    assert as_text(folded_points("Ｓtraße １０m² 颱風 反覆看著 e\u0301")) == "strasse 10m2 台风 反复看着 é"

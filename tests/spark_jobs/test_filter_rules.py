@@ -1,0 +1,48 @@
+import pytest
+
+import tokenmill
+from spark_jobs.filter_rules import judging, url_judging
+from tests.workspaces import rows_of, write_recipe, write_table
+
+STRICT = {"other": {"basic_min_chars": 1000}}
+
+
+@pytest.mark.parametrize(
+    ("url", "drop_unlisted", "reason"),
+    [
+        ("http://example.org/", False, "url_blocklist"),
+        ("http://docs.example.org/a", False, None),
+        ("http://docs.example.org/private/a", False, "url_blocklist"),
+        ("http://example.net/", False, None),
+        ("http://example.net/", True, "url_allowlist"),
+    ],
+)
+def test_the_longer_entry_wins(url, drop_unlisted, reason):
+    assert url_judging(("example.org", "docs.example.org/private"), ("docs.example.org",), drop_unlisted)(url) == reason
+
+
+@pytest.mark.parametrize(("kind", "reason"), [("prose", "basic_min_chars"), ("code", None), ("math", None)])
+def test_prose_rules_meet_only_prose(kind, reason):
+    assert judging(STRICT, None, None)("x = 1", kind, "en", None)["drop_reason"] == reason
+
+
+@pytest.mark.parametrize(
+    ("kind", "lang", "reason"), [("math", "de", "keep_languages"), ("math", "en", None), ("code", "zxx", None)]
+)
+def test_keep_languages_spares_code(kind, lang, reason):
+    assert judging(STRICT, ["en"], None)("x = 1", kind, lang, None)["drop_reason"] == reason
+
+
+def test_files_of_rules_and_urls_reach_the_executors(spark, tmp_path):
+    (tmp_path / "blocked.txt").write_text("spam.example\r\n# and no other\r\n", "utf-8-sig")
+    (tmp_path / "mine.yaml").write_text("other: {basic_min_chars: 4}")
+    pages = {"a": ("http://spam.example", "long enough"), "b": (None, "no"), "c": ("http://example.org", "fine")}
+    table = write_table(tmp_path / "in", [{"id": id, "url": url, "text": text} for id, (url, text) in pages.items()])
+    stage = {"job": "filter_rules", "input": table, "rules": "mine.yaml", "url_blocklist": "blocked.txt"}
+    tokenmill.run(write_recipe(tmp_path, [stage]))
+    rows = rows_of(tmp_path / "out" / "tables" / "filter_rules")
+    assert {id: (row["drop_reason"], row["basic_chars"]) for id, row in rows.items()} == {
+        "a": ("url_blocklist", None),
+        "b": ("basic_min_chars", 2),
+        "c": (None, 4),
+    }

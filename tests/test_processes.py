@@ -1,0 +1,55 @@
+"""Runs in processes of their own: killed, on one core, and through spark-submit."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from tests.conftest import QUICK_JVM, ROOT
+from tests.workspaces import files_by_shard, manifest_of, rows_of, write_table
+
+RECIPE = ROOT / "examples" / "demo.yaml"
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def spark_submit(job, *arguments):
+    command = ["spark-submit", "--master", "local[2]", "--driver-java-options", QUICK_JVM]
+    command += [ROOT / "spark_jobs" / f"{job}.py", *arguments]
+    return subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+
+
+def test_a_killed_run_resumes_to_the_same_shards_by_spark_submit_and_on_one_core(demo, tmp_path):
+    options = ["--output", tmp_path, "--set", "ingest.shard_size=1KB", "--set", "shards_per_commit=4"]
+    command = [sys.executable, "-m", "tokenmill", "run", RECIPE, "--master", "local[1]", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+        assert any("clean: wrote 4 of" in line for line in run.stdout)
+        for process in [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]:
+            process.send_signal(signal.SIGKILL)
+    committed = {stage: files_by_shard(tmp_path / "tables" / stage) for stage in ("ingest", "clean")}
+    assert len(committed["clean"]) == 4 < len(committed["ingest"])
+
+    early = spark_submit("filter_rules", "--recipe", RECIPE, *options)
+    assert early.returncode == 2 and "unfinished. Run stage 'clean' first" in early.stdout + early.stderr
+    assert spark_submit("clean", "--recipe", RECIPE, *options).returncode == 0
+    rest = subprocess.run([*command, "--set", "shards_per_commit=null"], capture_output=True, text=True)
+    assert (rest.returncode, rest.stderr) == (0, "")
+    assert "clean: already done" in rest.stdout and "WARN" not in rest.stdout
+
+    for stage, files in committed.items():
+        assert files.items() <= files_by_shard(tmp_path / "tables" / stage).items()
+    assert manifest_of(tmp_path)["shards"] == manifest_of(demo)["shards"]
+
+
+def test_a_job_runs_on_anyones_table(tmp_path):
+    prose = "The ferryman sat in the door of his hut, and told each traveller that the water would fall. " * 3
+    table = write_table(
+        tmp_path / "theirs", [{"Text": text, "stars": n} for n, text in enumerate([prose, "Hi.", None])]
+    )
+    done = spark_submit("filter_rules", "--input", table, "--output", tmp_path / "ours", "--set", "action=flag")
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = rows_of(tmp_path / "ours", "stars")
+    assert [rows[stars]["flags"] for stars in range(3)] == [[], ["basic_min_chars"], ["basic_min_chars"]]
+    assert rows[0]["lang"] == "en" and all(row["kept"] for row in rows.values())
