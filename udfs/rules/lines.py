@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import regex
@@ -19,6 +19,20 @@ class Trimmed(NamedTuple):
     curly_bracket_lines: int
 
 
+@dataclass
+class _Page:
+    lines: list[str]
+    removed: Counter[str] = field(default_factory=Counter)
+
+    def keep(self, rule: str, lines: list[str]) -> None:
+        self.removed[rule] += len("".join(self.lines).encode()) - len("".join(lines).encode())
+        self.lines = lines
+
+
+def _has_chinese_words(line: str, count: int) -> bool:
+    return len(list(itertools.islice(_CHINESE_WORD.finditer(line), count))) == count
+
+
 @dataclass(frozen=True)
 class LineRules:
     """Each field is a key of a profile, and the name under which its removals are counted."""
@@ -30,57 +44,39 @@ class LineRules:
     c4_line_javascript: bool | None = None
     c4_line_policy_phrases: tuple[str, ...] | None = None
 
-    def _has_long_word(self, line: str, is_chinese: bool) -> bool:
-        limit = self.c4_line_max_word_chars
-        if limit is None or len(line) <= limit:
-            return False
-        return max(map(len, _CHINESE_WORD.findall(line) if is_chinese else line.split()), default=0) > limit
-
-    def _has_few_words(self, line: str, is_chinese: bool) -> bool:
-        if not (wanted := self.c4_line_min_words):
-            return False
-        words = list(itertools.islice(_CHINESE_WORD.finditer(line), wanted)) if is_chinese else line.split(None, wanted)
-        return len(words) < wanted
-
-    def _lacks_end_mark(self, line: str) -> bool:
-        marks = self.c4_line_end_marks
-        return marks is not None and (not line or line[-1] not in marks or line.endswith("..."))
-
     def trim(self, text: str, is_chinese: bool) -> Trimmed:
-        """Apply the rules in C4's order. The tests that condemn a page see only the lines that got that far."""
-        lower = text.lower()
-        # Most pages hold none of the phrases, and then no line needs searching.
-        policy = [phrase for phrase in self.c4_line_policy_phrases or () if phrase in lower]
-        has_javascript = self.c4_line_javascript and "javascript" in lower
-        has_phrases = policy or has_javascript or "lorem ipsum" in lower
-        kept: list[str] = []
-        removed = Counter[str]()
-        lorem_ipsum = curly_brackets = 0
-        for whole in map(str.strip, text.splitlines()):
-            line = _CITATION.sub("", whole) if self.c4_line_citations and "[" in whole else whole
-            rule = None
-            if self._has_long_word(whole, is_chinese):
-                rule = "c4_line_max_word_chars"
-            elif self._lacks_end_mark(line):
-                rule = "c4_line_end_marks"
-            elif self._has_few_words(whole, is_chinese):
-                rule = "c4_line_min_words"
-            else:
-                phrases = line.lower() if has_phrases else ""
-                lorem_ipsum += "lorem ipsum" in phrases
-                if has_javascript and "javascript" in phrases:
-                    rule = "c4_line_javascript"
-                else:
-                    curly_brackets += "{" in line
-                    if policy and any(phrase in phrases for phrase in policy):
-                        rule = "c4_line_policy_phrases"
-            if rule is None:
-                kept.append(line)
-                if len(line) != len(whole):
-                    removed["c4_line_citations"] += len(whole.encode()) - len(line.encode())
-            elif whole:
-                removed[rule] += len(whole.encode())
-        trimmed = "\n".join(kept).strip()
-        if white_space := len(text.encode()) - len(trimmed.encode()) - removed.total():
-            removed["c4_line_white_space"] = white_space
-        return Trimmed(trimmed, dict(removed), lorem_ipsum, curly_brackets)
+        """The tests that condemn a page see only the lines that got that far, as in C4.
+
+        A rule goes through the lines only if the page as a whole gives it cause, which most pages do not.
+        """
+        page, lower = _Page(list(map(str.strip, text.splitlines()))), text.lower()
+        longest, fewest, marks = self.c4_line_max_word_chars, self.c4_line_min_words, self.c4_line_end_marks
+        if longest and max(map(len, page.lines), default=0) > longest:
+            split = _CHINESE_WORD.findall if is_chinese else str.split
+            page.keep(
+                "c4_line_max_word_chars",
+                [
+                    line
+                    for line in page.lines
+                    if len(line) <= longest or max(map(len, split(line)), default=0) <= longest
+                ],
+            )
+        if fewest and is_chinese:
+            page.keep("c4_line_min_words", [line for line in page.lines if _has_chinese_words(line, fewest)])
+        elif fewest:
+            page.keep("c4_line_min_words", [line for line in page.lines if len(line.split(None, fewest - 1)) == fewest])
+        if self.c4_line_citations and _CITATION.search(text):
+            page.keep("c4_line_citations", [_CITATION.sub("", line) for line in page.lines])
+        if marks:
+            ended = [line for line in page.lines if line and line[-1] in marks and not line.endswith("...")]
+            page.keep("c4_line_end_marks", ended)
+        lorem_ipsum = sum("lorem ipsum" in line.lower() for line in page.lines) if "lorem ipsum" in lower else 0
+        if self.c4_line_javascript and "javascript" in lower:
+            page.keep("c4_line_javascript", [line for line in page.lines if "javascript" not in line.lower()])
+        curly_brackets = sum("{" in line for line in page.lines) if "{" in text else 0
+        for phrase in self.c4_line_policy_phrases or ():
+            if phrase in lower:
+                page.keep("c4_line_policy_phrases", [line for line in page.lines if phrase not in line.lower()])
+        trimmed = "\n".join(page.lines).strip()
+        page.removed["c4_line_white_space"] = len(text.encode()) - len(trimmed.encode()) - page.removed.total()
+        return Trimmed(trimmed, dict(+page.removed), lorem_ipsum, curly_brackets)
