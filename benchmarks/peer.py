@@ -28,9 +28,10 @@ def _text(document: Document) -> bytes:
 def stages(raw: str, out: str, tokenizer: str) -> Iterator[tuple[str, list[list[Any]]]]:
     """Each stage as the pipelines that datatrove needs for it. Hashes and compression are its quick defaults."""
     english = functools.partial(JsonlReader, f"{out}/ingest")
+    sample = functools.partial(JsonlReader, f"{raw}/sample")
     yield "ingest", [[JsonlReader(f"{raw}/en"), JsonlWriter(f"{out}/ingest")]]
-    yield "clean", [[english(), FTFYFormatter(), JsonlWriter(f"{out}/clean")]]
-    yield "rules_en", [[english(), *fineweb_filters("en"), JsonlWriter(f"{out}/rules_en")]]
+    yield "clean", [[sample(), FTFYFormatter(), JsonlWriter(f"{out}/clean")]]
+    yield "rules_en", [[sample(), *fineweb_filters("en"), JsonlWriter(f"{out}/rules_en")]]
     yield "rules_zh", [[JsonlReader(f"{raw}/zh"), *fineweb_filters("zh"), JsonlWriter(f"{out}/rules_zh")]]
     exact = exact_dedup.ExactDedupConfig(content_getter=_text)
     yield (
@@ -44,10 +45,10 @@ def stages(raw: str, out: str, tokenizer: str) -> Iterator[tuple[str, list[list[
     yield (
         "minhash",
         [
-            [english(), dedup.MinhashDedupSignature(f"{out}/signatures")],
+            [sample(), dedup.MinhashDedupSignature(f"{out}/signatures")],
             [dedup.MinhashDedupBuckets(f"{out}/signatures", f"{out}/buckets")],
             [dedup.MinhashDedupCluster(f"{out}/buckets", f"{out}/clusters")],
-            [english(), dedup.MinhashDedupFilter(f"{out}/clusters"), JsonlWriter(f"{out}/minhash")],
+            [sample(), dedup.MinhashDedupFilter(f"{out}/clusters"), JsonlWriter(f"{out}/minhash")],
         ],
     )
     encoder = tokens.DocumentTokenizer(f"{out}/tokens", tokenizer, eos_token="</s>", shuffle_documents=False)

@@ -17,7 +17,7 @@ from benchmarks.data import web_texts
 from benchmarks.meter import START_UP, cpu_seconds_by_stage
 from tokenmill.console import print_table
 
-_SMALL_MB, _PEER_SMALL_MB = 5, 0.5
+_SMALL_MB = 5
 # Chinese runs at a fraction of the size, since both sides spend most of their time on it in jieba.
 _CHINESE_SHARE = 0.25
 # Every stage reads the same English text, so that none is measured on what another left.
@@ -34,6 +34,9 @@ _STAGES: list[dict[str, Any]] = [
     {"job": "export", "shards": 4},
 ]
 _CHINESE_STAGES = [{"job": "ingest"}, {"job": "clean"}, {"job": "filter_rules", "name": "rules_zh", "rules": "fineweb"}]
+# datatrove's slowest steps read a sample of its English input.
+_SAMPLE_SHARE = 0.1
+_SAMPLED = ("clean", "rules_en", "minhash")
 # A row's title, its language, our stages, and datatrove's for the same work.
 _ROWS = [
     ("ingest (JSONL)", "en", ["ingest"], "ingest"),
@@ -54,13 +57,16 @@ class Run:
     seconds: dict[str, float]
 
 
-def _write_input(texts: dict[str, list[str]], megabytes: float, folder: Path) -> dict[str, float]:
-    sizes = {"en": megabytes, "zh": megabytes * _CHINESE_SHARE}
-    return {name: write_corpus(texts[name], int(size * 1e6), folder / name) / 1e6 for name, size in sizes.items()}
+def _write_input(texts: dict[str, list[str]], megabytes: dict[str, float], folder: Path) -> dict[str, float]:
+    return {
+        name: write_corpus(texts["zh" if name == "zh" else "en"], int(size * 1e6), folder / name) / 1e6
+        for name, size in megabytes.items()
+    }
 
 
 def run_tokenmill(texts: dict[str, list[str]], megabytes: float, folder: Path) -> Run:
-    sizes, seconds = _write_input(texts, megabytes, folder), dict[str, float]()
+    sizes = _write_input(texts, {"en": megabytes, "zh": megabytes * _CHINESE_SHARE}, folder)
+    seconds: dict[str, float] = {}
     for language, stages in (("zh", _CHINESE_STAGES), ("en", _STAGES)):
         recipe = {"workspace": f"out-{language}", "sources": [{"name": "web", "path": language}], "stages": stages}
         (folder / "recipe.yaml").write_text(json.dumps(recipe))
@@ -69,15 +75,16 @@ def run_tokenmill(texts: dict[str, list[str]], megabytes: float, folder: Path) -
 
 
 def run_datatrove(texts: dict[str, list[str]], megabytes: float, folder: Path, tokenizer: Path) -> Run:
-    sizes = _write_input(texts, megabytes, folder)
+    sample = megabytes * _SAMPLE_SHARE
+    sizes = _write_input(texts, {"en": megabytes, "sample": sample, "zh": sample * _CHINESE_SHARE}, folder)
     command = [sys.executable, "-m", "benchmarks.peer", str(folder), str(folder / "out"), str(tokenizer)]
     return Run(sizes, cpu_seconds_by_stage(command))
 
 
-def rate_and_start_up(small: Run, large: Run, language: str, stages: list[str]) -> tuple[float, float]:
+def rate_and_start_up(small: Run, large: Run, corpus: str, stages: list[str]) -> tuple[float, float]:
     few, many = (sum(run.seconds[stage] for stage in stages) for run in (small, large))
-    rate = (large.megabytes[language] - small.megabytes[language]) / max(many - few, 0.01)
-    return rate, max(few - small.megabytes[language] / rate, 0)
+    rate = (large.megabytes[corpus] - small.megabytes[corpus]) / max(many - few, 0.01)
+    return rate, max(few - small.megabytes[corpus] / rate, 0)
 
 
 def _compile_kernels(texts: dict[str, list[str]]) -> None:
@@ -97,19 +104,20 @@ def _compile_kernels(texts: dict[str, list[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=225, help="of English text in the large run")
-    parser.add_argument("--peer-megabytes", type=float, default=8, help="the same for datatrove, which is far slower")
+    parser.add_argument("--peer-megabytes", type=float, default=60, help="the same for datatrove, which is far slower")
     args = parser.parse_args()
     texts = {language: web_texts(language) for language in ("en", "zh")}
     _compile_kernels(texts)
     with tempfile.TemporaryDirectory() as scratch:
         ours = [run_tokenmill(texts, size, Path(scratch, f"ours-{size}")) for size in (_SMALL_MB, args.megabytes)]
         tokenizer = Path(scratch, f"ours-{args.megabytes}/out-en/models/train_tokenizer/tokenizer.json")
-        sizes = (_PEER_SMALL_MB, args.peer_megabytes)
+        sizes = (_SMALL_MB, args.peer_megabytes)
         theirs = [run_datatrove(texts, size, Path(scratch, f"theirs-{size}"), tokenizer) for size in sizes]
     rows: list[dict[str, object]] = []
     for title, language, stages, peer_stage in _ROWS:
         rate, start_up = rate_and_start_up(ours[0], ours[1], language, stages)
-        peer_rate, peer_start_up = rate_and_start_up(theirs[0], theirs[1], language, [peer_stage])
+        peer_input = "sample" if peer_stage in _SAMPLED else language
+        peer_rate, peer_start_up = rate_and_start_up(theirs[0], theirs[1], peer_input, [peer_stage])
         rows.append(
             {"stage": title, "Tokenmill": round(rate, 1), "datatrove": round(peer_rate, 2)}
             | {
@@ -118,7 +126,7 @@ def main() -> None:
                 "its start-up s": round(peer_start_up, 1),
             }
         )
-    print_table(f"MB per CPU-second, on {args.megabytes:g} MB (datatrove on {args.peer_megabytes:g} MB)", rows)
+    print_table(f"MB per CPU-second, on {args.megabytes:g} MB (datatrove on up to {args.peer_megabytes:g})", rows)
     launches = (ours[0].seconds[START_UP], theirs[0].seconds[START_UP])
     print("\nBefore the first stage, Spark takes {:.0f} CPU-seconds and datatrove {:.0f}.".format(*launches))
     print(f"train_tokenizer, which datatrove lacks, takes {ours[1].seconds['train_tokenizer']:.0f} on a 4 MB sample.")

@@ -12,7 +12,7 @@ settings.load_profile("tokenmill")
 
 ROOT = Path(__file__).parent.parent
 # Tiny tables never repay the JVM's optimising compiler.
-QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m -Xms2g"
+QUICK_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m"
 
 
 @pytest.fixture(scope="session")
