@@ -31,6 +31,15 @@ class Settings(SourceSettings):
     extractor: Literal["trafilatura", "resiliparse"] = Field(
         "trafilatura", description="What finds a page's main text."
     )
+    prose_only: bool = Field(
+        ReadOptions.prose_only, description="Leave out a page's tables, code and lists, as C4 does."
+    )
+    detect_kind: bool = Field(
+        ReadOptions.detect_kind, description="Give a document that is mostly code or LaTeX that `kind`."
+    )
+    parser_seconds: float = Field(
+        ReadOptions.parser_seconds, gt=0, le=86400, description="The CPU time that a parser may spend on one record."
+    )
     max_record_size: Size = Field(
         ByteSize(ReadOptions.max_record_bytes), le=2**30, description="A larger record is dropped as `too_large`."
     )
@@ -51,7 +60,12 @@ def read_options(source: Source, settings: Settings) -> ReadOptions:
         kind=source.kind,
         format=source.format,
         encoding=source.encoding,
+        delimiter=source.delimiter,
+        where=source.where,
         extractor=settings.extractor,
+        prose_only=settings.prose_only,
+        detect_kind=settings.detect_kind,
+        parser_seconds=settings.parser_seconds,
         max_record_bytes=int(settings.max_record_size),
     )
 

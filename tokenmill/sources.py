@@ -33,6 +33,10 @@ class Source(Settings):
     id_field: Names = Field(["id"], description="The field that becomes `source_id`.")
     url_field: Names = Field(["url", "metadata.url", "meta.url"], description="The field that becomes `url`.")
     encoding: str | None = Field(None, description="Of JSONL, CSV and text files. Unset, it is detected.")
+    delimiter: str | None = Field(
+        None, min_length=1, max_length=1, description="Between the cells of CSV files. Unset, the header tells."
+    )
+    where: str | None = Field(None, description="Keep the records whose fields meet this SQL condition.")
 
     @field_validator("encoding")
     @classmethod

@@ -13,6 +13,8 @@ class ReadOptions:
     kind: str | None = None
     format: str | None = None
     encoding: str | None = None
+    delimiter: str | None = None
+    where: str | None = None
     extractor: str = "trafilatura"
     prose_only: bool = False
     detect_kind: bool = True
