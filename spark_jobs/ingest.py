@@ -1,8 +1,9 @@
 """Read every source's files into a table of documents, with a dropped row for whatever is not one."""
 
-import heapq
-from collections.abc import Iterator
-from dataclasses import dataclass
+import itertools
+import pickle
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -10,20 +11,19 @@ from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
+from spark_jobs.reading.repositories import mark_repositories
+from spark_jobs.reading.tasks import Reading, readings_of, rows_of, share_out
+from tokenmill.errors import UserError
 from tokenmill.jobs.source import SourceJob, SourceSettings
 from tokenmill.settings import Size
 from tokenmill.sources import Source, SourceFile
 from tokenmill.stage import Stage
-from udfs.readers.records import InputFile, ReadOptions
+from udfs.readers.records import ReadOptions
 
 SCHEMA = (
     "id string, source string, source_id string, origin string, url string, shard int, text string, kind string, "
     "meta string, drop_reason string, error string, input_bytes bigint"
 )
-_TASK_BYTES = 64 * 10**6
-_TASKS_PER_CORE = 2
-# Opening a file costs about as much as reading this many bytes.
-_OPEN_COST = 2**14
 _BATCH_ROWS, _BATCH_BYTES = 4096, 2**23
 
 
@@ -45,13 +45,6 @@ class Settings(SourceSettings):
     )
 
 
-@dataclass(frozen=True)
-class Reading:
-    shard: int
-    file: SourceFile
-    options: ReadOptions
-
-
 def read_options(source: Source, settings: Settings) -> ReadOptions:
     return ReadOptions(
         text_fields=tuple(source.text_field),
@@ -62,6 +55,8 @@ def read_options(source: Source, settings: Settings) -> ReadOptions:
         encoding=source.encoding,
         delimiter=source.delimiter,
         where=source.where,
+        repository_depth=source.repository_depth,
+        join_files=source.join_files,
         extractor=settings.extractor,
         prose_only=settings.prose_only,
         detect_kind=settings.detect_kind,
@@ -70,52 +65,52 @@ def read_options(source: Source, settings: Settings) -> ReadOptions:
     )
 
 
-def share_out(readings: list[Reading], cores: int) -> list[list[Reading]]:
-    """Tasks of about equal size: each file, largest first, goes to the task that has least so far."""
-    total = sum(reading.file.size + _OPEN_COST for reading in readings)
-    count = min(len(readings), max(_TASKS_PER_CORE * cores, total // _TASK_BYTES))
-    tasks: list[list[Reading]] = [[] for _ in range(count)]
-    loads = [(0, number) for number in range(count)]
-    for reading in sorted(readings, key=lambda reading: -reading.file.size):
-        load, number = loads[0]
-        tasks[number].append(reading)
-        heapq.heapreplace(loads, (load + reading.file.size + _OPEN_COST, number))
-    return [sorted(task, key=lambda reading: (reading.shard, reading.file.name)) for task in tasks]
+def group_files(files: list[SourceFile], stage: Stage[Settings]) -> None:
+    for name, members in itertools.groupby(files, lambda file: file.source):
+        mark_repositories(list(members), read_options(stage.recipe.sources[name], stage.settings))
 
 
 def batches_of(task: list[Reading], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    from udfs.readers.files import read_rows
-
     rows: list[dict[str, Any]] = []
     size = 0
-    for reading in task:
-        file = reading.file
-        for row in read_rows(file.source, InputFile(file.name, file.location.open), reading.options):
-            rows.append(row | {"shard": reading.shard})
-            size += len(row["text"]) + len(row["meta"])
-            if len(rows) == _BATCH_ROWS or size >= _BATCH_BYTES:
-                yield pa.RecordBatch.from_pylist(rows, schema)
-                rows, size = [], 0
+    for row in itertools.chain.from_iterable(map(rows_of, task)):
+        rows.append(row)
+        size += len(row["text"]) + len(row["meta"])
+        if len(rows) == _BATCH_ROWS or size >= _BATCH_BYTES:
+            yield pa.RecordBatch.from_pylist(rows, schema)
+            rows, size = [], 0
     yield pa.RecordBatch.from_pylist(rows, schema)
+
+
+def require_reachable(files: Iterable[SourceFile]) -> None:
+    """The files of a list have not been looked for. One of each source shows whether its `base` is right."""
+    for file in {file.source: file for file in files if file.root is None}.values():
+        try:
+            with file.open() as stream:
+                stream.read(1)
+        except OSError as error:
+            raise UserError(f"Source '{file.source}': cannot read {file.name}. Check `base`. {error}") from error
 
 
 def read(shards: dict[int, list[SourceFile]], stage: Stage[Settings]) -> DataFrame:
     from pyspark.sql.pandas.types import to_arrow_schema
 
+    require_reachable(itertools.chain.from_iterable(shards.values()))
     options = {name: read_options(source, stage.settings) for name, source in stage.recipe.sources.items()}
-    readings = [Reading(shard, file, options[file.source]) for shard, files in shards.items() for file in files]
-    tasks = share_out(readings, stage.recipe.engine.cores)
+    readings = [reading for shard, files in shards.items() for reading in readings_of(shard, files, options)]
+    # Every task is sent all of these. Packed, they are small, and it unpacks only its own.
+    tasks = [zlib.compress(pickle.dumps(task), 1) for task in share_out(readings, stage.recipe.engine.cores)]
     schema = to_arrow_schema(StructType.fromDDL(SCHEMA))  # type: ignore[arg-type]
 
     def run_tasks(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in numbers:
             for number in batch["id"].to_pylist():
-                yield from batches_of(tasks[number], schema)
+                yield from batches_of(pickle.loads(zlib.decompress(tasks[number])), schema)
 
     return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)  # type: ignore[arg-type]
 
 
-job = SourceJob(Settings, read, adds=("error",))
+job = SourceJob(Settings, read, group=group_files, adds=("error",), version=2)
 
 if __name__ == "__main__":
     job.main()

@@ -1,18 +1,21 @@
 """A recipe's sources, and the files they name."""
 
 import codecs
-import fnmatch
+import glob
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Container, Iterator
+from typing import Literal, Self
 
-from pyarrow import fs
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from tokenmill.crawl_lists import is_crawl_list, listed_files
+from tokenmill.downloads import is_web_address
 from tokenmill.errors import UserError
 from tokenmill.settings import Names, Settings
 from tokenmill.storage import Location
+from tokenmill.walk import SourceFile, Walk
+
+__all__ = ["Source", "SourceFile", "list_files"]
 
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -37,6 +40,13 @@ class Source(Settings):
         None, min_length=1, max_length=1, description="Between the cells of CSV files. Unset, the header tells."
     )
     where: str | None = Field(None, description="Keep the records whose fields meet this SQL condition.")
+    base: str | None = Field(
+        None, description="The folder, s3:// or https:// address under which the files of a `warc.paths.gz` lie."
+    )
+    repository_depth: int | None = Field(
+        None, ge=0, description="How many folders down its repositories are: 2 for owner/name. Unset, their files tell."
+    )
+    join_files: bool = Field(False, description="Join each repository's files into one document, or a few.")
 
     @field_validator("encoding")
     @classmethod
@@ -46,67 +56,76 @@ class Source(Settings):
         except LookupError:
             raise ValueError(f"'{encoding}' is not an encoding that Python knows") from None
 
-
-@dataclass(frozen=True)
-class SourceFile:
-    source: str
-    name: str  # relative to the source, so that ids do not depend on where it is mounted
-    location: Location
-    size: int
-    modified: int | None
+    @model_validator(mode="after")
+    def _joins_code(self) -> Self:
+        if self.join_files and self.kind != "code":
+            raise ValueError("`join_files` is for repositories, so it needs `kind: code`")
+        return self
 
 
-def _walk(folder: Location, pattern: list[str], skip: Location) -> Iterator[tuple[Location, fs.FileInfo]]:
-    """The files that match what is left of a glob. A folder that matches gives all that lies under it."""
-    head, rest = (pattern[0], pattern[1:]) if pattern else ("*", [])
-    if head == "**":
-        yield from _walk(folder, rest, skip)
-        head, rest = "*", pattern if rest else []
-    for child, info in folder.children():
-        is_hidden = child.name.startswith(".") and not head.startswith(".")
-        if is_hidden or child == skip or not fnmatch.fnmatchcase(child.name, head):
-            continue
-        if info.is_file and not rest:
-            yield child, info
-        elif info.type == fs.FileType.Directory:
-            yield from _walk(child, rest, skip)
-
-
-def _expand(location: Location, skip: Location) -> tuple[Location, list[tuple[Location, fs.FileInfo]]]:
-    """The folder that one `path` entry starts from, and its files."""
+def _expand(source: Source, location: Location, skip: Location) -> list[SourceFile]:
+    """The files of one `path` entry, not yet named."""
+    if is_web_address(location.uri):
+        raise UserError(f"{location} is on the web. Download it; the files of a `warc.paths.gz` may stay, with `base`.")
     if (info := location.info()).is_file:
-        return location.parent, [(location, info)]
+        return [SourceFile(source.name, "", location, info.size, info.mtime_ns, location.parent)]
     root, pattern = location, list[str]()
     while _WILDCARD.search(root.uri) and not root.exists():
         root, pattern = root.parent, [root.name, *pattern]
-    return root, list(_walk(root, pattern, skip))
+    # One partition of a Delta table is still read through the log, or its deleted rows would come back.
+    table, partition = root, list[str]()
+    while "=" in table.name and table != table.parent:
+        table, partition = table.parent, [glob.escape(table.name), *partition]
+    if partition and (table / "_delta_log").exists():
+        root, pattern = table, partition + pattern
+    if not (found := list(Walk(source.name, source.kind == "code", root, skip).files(root, pattern))):
+        problem = "holds no file" if location.exists() else "matches no file" if root != location else "does not exist"
+        raise UserError(f"{location} {problem}.")
+    return found
+
+
+def _with_lists_read(source: Source, found: list[SourceFile], base: Location) -> Iterator[SourceFile]:
+    """Without `base`, a list that lies beside other files is just a file that came with them."""
+    if source.base is None and all(is_crawl_list(file.location.name) for file in found):
+        raise UserError(f"{found[0].location} lists files. Set `base` to the folder or address that they are under.")
+    for file in found:
+        if source.base is None or not is_crawl_list(file.location.name):
+            yield file
+        else:
+            for name, location, size, modified in listed_files(file.location, Location.of(source.base, base)):
+                yield SourceFile(source.name, name, location, size, modified)
+
+
+def _name_of(file: SourceFile, taken: Container[str]) -> str:
+    """Two entries may hold files of one name. The later takes the names of its parents until it differs."""
+    start = file.root or file.location.parent
+    prefix = start.uri.rstrip("/") + "/"
+    name = file.name or (
+        file.location.uri.removeprefix(prefix) if start.contains(file.location) else file.location.name
+    )
+    while name in taken:
+        start, previous = start.parent, start
+        name = file.location.uri if start == previous else file.location.relative_to(start)
+    return name
 
 
 def list_files(source: Source, base: Location, workspace: Location) -> list[SourceFile]:
     """A source's files in name order, leaving out hidden ones and a workspace that lies among them."""
     files: dict[str, SourceFile] = {}
-    seen: set[Location] = set()
-    for entry in source.path:
-        location = Location.of(entry, base)
-        try:
-            root, found = _expand(location, workspace)
-        except OSError as error:
-            raise UserError(f"Source '{source.name}': cannot list {location}: {error}") from error
-        if not found:
-            problem = (
-                "holds no file" if location.exists() else "matches no file" if root != location else "does not exist"
-            )
-            raise UserError(f"Source '{source.name}': {location} {problem}.")
-        for file, info in found:
-            if file in seen:
-                continue
-            seen.add(file)
-            # Two entries may hold files of one name. The later takes the names of its parents until it differs.
-            start = root
-            while (name := file.relative_to(start)) in files:
-                start, previous = start.parent, start
-                if start == previous:
-                    name = file.uri
-                    break
-            files[name] = SourceFile(source.name, name, file, info.size, info.mtime_ns)
+    seen: set[str] = set()
+    try:
+        found = [file for entry in source.path for file in _expand(source, Location.of(entry, base), workspace)]
+        if source.base and not any(is_crawl_list(file.location.name) for file in found):
+            raise UserError("`base` is for a list such as warc.paths.gz, and `path` names none.")
+        for file in _with_lists_read(source, found, base):
+            if file.location.uri not in seen:
+                seen.add(file.location.uri)
+                file.name = _name_of(file, files)
+                files[file.name] = file
+    except OSError as error:
+        raise UserError(f"Source '{source.name}': cannot list its files: {error}") from error
+    except UserError as error:
+        raise UserError(f"Source '{source.name}': {error}") from error
+    if not files:
+        raise UserError(f"Source '{source.name}': {found[0].location} lists no file.")
     return [files[name] for name in sorted(files)]

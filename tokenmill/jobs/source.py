@@ -1,9 +1,12 @@
-"""The job that reads files. It packs them into shards, and never moves a file from one shard to another."""
+"""The job that reads files. It packs them into shards, and moves a file to another only to be with its group."""
 
 from __future__ import annotations
 
+import functools
+import json
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import ByteSize, Field
@@ -24,6 +27,8 @@ from tokenmill.tables import side_file
 _DEFAULT_ERROR_RATE = 0.05
 _ALWAYS_TOLERATED = 10
 _FILES_NAMED = 20
+_MEMBERS_NAMED = 1000
+_ERROR_CHARACTERS = 500
 
 
 class SourceSettings(Settings):
@@ -42,27 +47,47 @@ class SourceSettings(Settings):
 R = TypeVar("R", bound=SourceSettings)
 
 
+def _unit(file: SourceFile) -> tuple[str, bool, str]:
+    return file.source, file.group is None, file.name if file.group is None else file.group
+
+
 def pack(files: list[SourceFile], packed: dict[int, list[list[str]]], shard_size: int) -> dict[int, list[SourceFile]]:
     """Leave the files of `packed` (source and name, by shard) where they are, and give the others new shards."""
-    unplaced = {(file.source, file.name): file for file in files}
-    shards = {
-        number: [unplaced.pop((source, name)) for source, name in names if (source, name) in unplaced]
-        for number, names in packed.items()
-    }
+    places = {(source, name): number for number, names in packed.items() for source, name in names}
+    units: dict[tuple[str, bool, str], list[SourceFile]] = defaultdict(list)
+    for file in files:
+        units[_unit(file)].append(file)
+    shards: dict[int, list[SourceFile]] = defaultdict(list)
     number, size, source = max(packed, default=-1), 0, None
-    for file in unplaced.values():
-        if file.source != source or size + file.size > shard_size:
-            number, size, source = number + 1, 0, file.source
-        shards.setdefault(number, []).append(file)
-        size += file.size
-    return {number: members for number, members in shards.items() if members}
+    for unit in units.values():
+        if known := [places[file.source, file.name] for file in unit if (file.source, file.name) in places]:
+            shards[min(known)] += unit
+            continue
+        unit_size = sum(file.size for file in unit)
+        if unit[0].source != source or size + unit_size > shard_size:
+            number, size, source = number + 1, 0, unit[0].source
+        shards[number] += unit
+        size += unit_size
+    return dict(sorted(shards.items()))
+
+
+def _state(file: SourceFile) -> tuple[object, ...]:
+    in_group = () if file.group is None else (file.group, file.path, file.is_link)
+    return file.source, file.name, file.size, file.modified, *in_group, *([file.table] if file.table else ())
 
 
 def _describe(stage: Stage[Any], files: list[SourceFile]) -> str:
     """All that decides the rows of these files. Where they are mounted does not."""
     names = sorted({file.source for file in files})
-    sources = [stage.recipe.sources[name].model_dump(exclude={"path"}, exclude_defaults=True) for name in names]
-    return digest(sources, sorted((file.source, file.name, file.size, file.modified) for file in files))
+    sources = [stage.recipe.sources[name].model_dump(exclude={"path", "base"}, exclude_defaults=True) for name in names]
+    return digest(sources, sorted(map(_state, files)))
+
+
+@functools.lru_cache(maxsize=1)
+def _grouped_files(stage: Stage[Any]) -> list[SourceFile]:
+    if isinstance(stage.job, SourceJob) and stage.job.group:
+        stage.job.group(stage.recipe.files, stage)
+    return stage.recipe.files
 
 
 @dataclass(frozen=True)
@@ -70,11 +95,13 @@ class SourceJob(TableJob[R]):
     """`read` gives at least one row for every file, with `input_bytes`. A damaged record has an `error`."""
 
     read: Callable[[dict[int, list[SourceFile]], Stage[R]], DataFrame]
+    # Sets `group` and `path` on the files whose rows depend on each other.
+    group: Callable[[list[SourceFile], Stage[R]], None] | None = field(default=None, kw_only=True)
 
     reads = ()
 
     def made_from(self, stage: Stage[R]) -> str:
-        return digest(stage.fingerprint(), stage.settings_digest(), _describe(stage, stage.recipe.files))
+        return digest(stage.fingerprint(), stage.settings_digest(), _describe(stage, _grouped_files(stage)))
 
     def reason_to_run(self, stage: Stage[R]) -> str | None:
         reason = super().reason_to_run(stage)
@@ -90,7 +117,9 @@ class SourceJob(TableJob[R]):
         def build(numbers: list[int]) -> DataFrame:
             for number in numbers:
                 names = [(file.source, file.name) for file in shards[number]]
-                side_file(stage.output, "shards", f"{wanted[number].stamp}.json").write_json(names)
+                side_file(stage.output, "shards", f"{wanted[number].stamp}.json").write_bytes(
+                    json.dumps(names).encode()
+                )
             return concluded(self.read({number: shards[number] for number in numbers}, stage))
 
         return self.finish(stage, sync_shards(stage, stage.output, stage.fingerprint(), wanted, build))
@@ -100,7 +129,7 @@ class SourceJob(TableJob[R]):
         present = snapshot.shards if snapshot and snapshot.fingerprint == fingerprint else {}
         lists = {number: side_file(stage.output, "shards", f"{shard.stamp}.json") for number, shard in present.items()}
         packed = {number: file.read_json() if file.exists() else [] for number, file in lists.items()}
-        shards = pack(stage.recipe.files, packed, stage.settings.shard_size)
+        shards = pack(_grouped_files(stage), packed, stage.settings.shard_size)
         wanted = {
             number: Wanted(digest(fingerprint, _describe(stage, files)), sum(file.size for file in files))
             for number, files in shards.items()
@@ -116,7 +145,7 @@ class SourceJob(TableJob[R]):
             records, rate = sum(tally.documents for tally in tallies), stage.settings.max_error_rate
             budget = max(_DEFAULT_ERROR_RATE * records, _ALWAYS_TOLERATED) if rate is None else rate * records
             if errors.get(source, 0) > budget:
-                files = _damaged_files(damaged.where(F.col("source") == source))
+                files = _damaged_files(damaged.where(F.col("source") == source), _FILES_NAMED)
                 raise UserError(
                     f"{errors[source]:,} of the {records:,} records of source '{source}' are damaged, which is above "
                     "`max_error_rate`. Mend them, or raise it to go on without them."
@@ -126,11 +155,13 @@ class SourceJob(TableJob[R]):
                 reasons = ", ".join(sorted({str(tally.rule) for tally in tallies}))
                 receipt.warnings.append(f"Source '{source}' gave no document ({reasons}).")
         if errors:
-            receipt.details["Damaged files"] = _damaged_files(damaged)
+            receipt.details["Damaged files"] = _damaged_files(damaged, max(len(stage.recipe.files), _MEMBERS_NAMED))
             receipt.warnings.append(f"Damaged records: {sum(errors.values()):,}. Their rows say why, in `error`.")
 
 
-def _damaged_files(damaged: DataFrame) -> list[dict[str, Any]]:
+def _damaged_files(damaged: DataFrame, limit: int) -> list[dict[str, Any]]:
+    """The worst first."""
     file = F.regexp_replace("origin", r"#\d+$", "").alias("file")
-    files = damaged.groupBy("source", file).agg(F.count("*").alias("records"), F.min("error").alias("error"))
-    return [row.asDict() for row in files.orderBy(F.desc("records"), "source", "file").take(_FILES_NAMED)]
+    error = F.min(F.substring("error", 1, _ERROR_CHARACTERS)).alias("error")
+    files = damaged.groupBy("source", file).agg(F.count("*").alias("records"), error)
+    return [row.asDict() for row in files.orderBy(F.desc("records"), "source", "file").take(limit)]

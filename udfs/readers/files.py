@@ -8,12 +8,17 @@ from typing import Any
 
 import mmh3
 
+from udfs.code.documents import describe_record
+from udfs.code.languages import is_source_file
+from udfs.readers.archives import is_archive, read_archive
 from udfs.readers.delimited import read_csv
+from udfs.readers.delta import read_table_part
 from udfs.readers.jsonl import read_jsonl
 from udfs.readers.pages import read_html
 from udfs.readers.parquet import read_parquet
 from udfs.readers.plain import KINDS, read_plain, suffix_of
-from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damaged, too_large
+from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_from, too_large
+from udfs.readers.repositories import read_source_file, uncompressed_name
 from udfs.readers.streams import StorageError
 from udfs.readers.warc import read_warc
 
@@ -30,21 +35,41 @@ _FORMATS |= {"json": "jsonl", "ndjson": "jsonl", "tsv": "csv", "htm": "html", "x
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+def _read_members(file: InputFile, options: ReadOptions) -> Iterator[Record]:
+    return read_archive(file, options, read_records)
+
+
+def reader_of(file: InputFile, options: ReadOptions) -> Reader | None:
+    """The one place that says what a file holds."""
+    if file.table:
+        return read_table_part
+    if is_archive(file.name):
+        return _read_members
+    may_be_code = options.kind in (None, "code") and options.format in (None, "text")
+    if may_be_code and is_source_file(uncompressed_name(file.name)):
+        return read_source_file
+    return READERS.get(options.format or _FORMATS.get(suffix_of(file.name), ""))
+
+
 def read_records(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     """A file's records up to any damage, which is then a record itself."""
-    if (reader := READERS.get(options.format or _FORMATS.get(suffix_of(file.name), ""))) is None:
-        yield Record(0, drop_reason="unsupported_format")
-        return
     last = None
     try:
+        if (reader := reader_of(file, options)) is None:
+            yield Record(0, drop_reason="unsupported_format")
+            return
         for last in reader(file, options):
-            is_large = len(last.raw) > options.max_record_bytes
-            yield too_large(last.number, last.raw, options) if is_large else last
+            # A record that names its file has been through here, or through the reader of repositories.
+            if last.file is None and len(last.raw) > options.max_record_bytes:
+                yield too_large(last.number, last.raw, options)
+            elif last.file is None and options.kind == "code" and last.text and not last.drop_reason:
+                yield describe_record(last)
+            else:
+                yield last
     except (StorageError, MemoryError, ImportError):
         raise
     except Exception as error:  # each decompressor and parser has errors of its own
-        reason = "truncated_file" if isinstance(error, EOFError) else "unreadable_file"
-        yield damaged(last.number + 1 if last else 0, b"", reason, f"{type(error).__name__}: {error}")
+        yield damage_from(error, last.number + 1 if last else 0)
     else:
         if last is None:
             yield Record(0, drop_reason="empty_file")
@@ -68,22 +93,26 @@ def _json(meta: dict[str, Any]) -> str:
     return text
 
 
-def read_rows(source: str, file: InputFile, options: ReadOptions) -> Iterator[dict[str, Any]]:
+def row_of(source: str, name: str, record: Record, options: ReadOptions) -> dict[str, Any]:
     """Strings come as UTF-8 bytes, ready for Arrow."""
-    for record in read_records(file, options):
-        identity = mmh3.mmh3_x64_128(f"{source}\0{file.name}\0{record.number}\0".encode(errors="surrogateescape"))
-        identity.update(record.raw)
-        is_empty = not record.text or record.text.isspace()
-        yield {
-            "id": identity.digest().hex(),
-            "source": source,
-            "source_id": _storable(record.source_id),
-            "origin": _storable(f"{file.name}#{record.number}"),
-            "url": _storable(record.url),
-            "text": _storable(record.text),
-            "kind": options.kind or record.kind,
-            "meta": _storable(_json(record.meta)),
-            "drop_reason": record.drop_reason or ("empty_text" if is_empty else None),
-            "error": _storable(record.error),
-            "input_bytes": len(record.raw),
-        }
+    name = record.file or name
+    identity = mmh3.mmh3_x64_128(f"{source}\0{name}\0{record.number}\0".encode(errors="surrogateescape"))
+    identity.update(record.raw)
+    is_empty = not record.text or record.text.isspace()
+    return {
+        "id": identity.digest().hex(),
+        "source": source,
+        "source_id": _storable(record.source_id),
+        "origin": _storable(f"{name}#{record.number}"),
+        "url": _storable(record.url),
+        "text": _storable(record.text),
+        "kind": options.kind or record.kind,
+        "meta": _storable(_json(record.meta)),
+        "drop_reason": record.drop_reason or ("empty_text" if is_empty else None),
+        "error": _storable(record.error),
+        "input_bytes": len(record.raw),
+    }
+
+
+def read_rows(source: str, file: InputFile, options: ReadOptions) -> Iterator[dict[str, Any]]:
+    return (row_of(source, file.name, record, options) for record in read_records(file, options))

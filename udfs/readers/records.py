@@ -15,6 +15,8 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     where: str | None = None
+    repository_depth: int | None = None
+    join_files: bool = False
     extractor: str = "trafilatura"
     prose_only: bool = False
     detect_kind: bool = True
@@ -23,9 +25,20 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class TablePart:
+    """What a Delta table's log says of one of its data files."""
+
+    columns: list[str]
+    partition: dict[str, Any]
+    deleted: str  # a bit for each row, in hexadecimal, lowest bit first
+
+
+@dataclass(frozen=True)
 class InputFile:
     name: str  # relative to its source
     open: Callable[[], BinaryIO]  # gives the stored bytes, seekable, afresh on every call
+    is_link: bool = False
+    table: TablePart | None = None
 
 
 @dataclass
@@ -41,6 +54,7 @@ class Record:
     meta: dict[str, Any] = field(default_factory=dict)
     drop_reason: str | None = None
     error: str | None = None
+    file: str | None = None  # its name, if that is not the file that was read: an archive's member, say
 
 
 Reader = Callable[[InputFile, ReadOptions], Iterator[Record]]
@@ -51,6 +65,12 @@ _EXCERPT_BYTES = 2000
 def damaged(number: int, raw: bytes, reason: str, error: str) -> Record:
     """Its text is the start of the record, for whoever wants to see what was wrong."""
     return Record(number, raw, raw[:_EXCERPT_BYTES].decode(errors="replace"), drop_reason=reason, error=error)
+
+
+def damage_from(error: Exception, number: int, file: str | None = None) -> Record:
+    """The record for what could not be read of a file."""
+    reason = "truncated_file" if isinstance(error, EOFError) else "unreadable_file"
+    return Record(number, drop_reason=reason, error=f"{type(error).__name__}: {error}", file=file)
 
 
 def too_large(number: int, start: bytes, options: ReadOptions) -> Record:

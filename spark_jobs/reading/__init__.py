@@ -1,0 +1,1 @@
+"""How `ingest` turns a list of files into tasks, and a task into rows."""

@@ -1,0 +1,176 @@
+"""Tar and zip archives, of repositories or of data files, read member by member."""
+
+import contextlib
+import functools
+import io
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from udfs.code.joining import Joiner
+from udfs.code.languages import is_source_file
+from udfs.code.layout import ARCHIVE_SUFFIX, find_repositories
+from udfs.code.notices import NOTICE_BYTES, notice_of
+from udfs.readers.members import BLOCK_BYTES, Allowance, Member, TooLarge, members_of
+from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_from, damaged
+from udfs.readers.repositories import Repository, in_memory, joining, notices_in, read_repository_file
+from udfs.readers.streams import StorageError
+
+MAX_NESTING = 3
+
+_ARCHIVE = re.compile(f"{ARCHIVE_SUFFIX}$", re.IGNORECASE)
+_HIDDEN = re.compile(r"(?:^|/)(?:\.(?!\./)|__MACOSX/)")
+_IN_MEMORY_BYTES = 2**24
+_ALL_NOTICES_BYTES = 2**28
+_NOT_DAMAGE = (StorageError, MemoryError, ImportError)
+
+Places = dict[str, tuple[Repository, str]]
+
+
+def is_archive(name: str) -> bool:
+    return bool(_ARCHIVE.search(name))
+
+
+def _blocks(member: Member, limit: int) -> Iterator[bytes]:
+    assert member.open is not None
+    with member.open() as stream:
+        while limit > 0 and (block := stream.read(min(limit, BLOCK_BYTES))):
+            limit -= len(block)
+            yield block
+
+
+def _stored_size(file: InputFile) -> int:
+    try:
+        with file.open() as stream:
+            return stream.seek(0, io.SEEK_END)
+    except OSError as error:
+        raise StorageError(f"Cannot read {file.name}: {error}") from error
+
+
+@contextlib.contextmanager
+def _up_to_damage() -> Iterator[None]:
+    """For a first look: the reading that follows meets the same damage, and reports it."""
+    try:
+        yield
+    except _NOT_DAMAGE:
+        raise
+    except Exception:
+        return
+
+
+def _survey(file: InputFile, options: ReadOptions, allowance: Allowance) -> Places:
+    """Each member's repository and path. It takes a pass of its own, since a licence may be the last member."""
+    sizes: dict[str, int] = {}
+    notices: dict[str, InputFile] = {}
+    checkouts, room = set(), _ALL_NOTICES_BYTES
+    with _up_to_damage():
+        for member in members_of(file, allowance):
+            if "/.git/" in f"/{member.name}":
+                checkouts.add(f"/{member.name}".partition("/.git/")[0][1:])
+            elif not _HIDDEN.search(member.name):
+                sizes[member.name] = member.size
+                if member.open and room > 0 and notice_of(member.name):
+                    room -= min(member.size, NOTICE_BYTES)
+                    with _up_to_damage():
+                        notices[member.name] = in_memory(member.name, b"".join(_blocks(member, NOTICE_BYTES)))
+    found = find_repositories(sizes, options, checkouts, is_archive=True)
+    stem, places = _ARCHIVE.sub("", file.name), Places()
+    for top, names in found.items():
+        paths = {name: name[len(top) :].removeprefix("/") for name in names}
+        own_notices = notices_in({path: notices[name] for name, path in paths.items() if name in notices}, options)
+        repository = Repository(f"{stem}/{top}" if top and len(found) > 1 else stem, own_notices)
+        places |= {name: (repository, path) for name, path in paths.items()}
+    return places
+
+
+@contextlib.contextmanager
+def _unpacked(member: Member, name: str) -> Iterator[InputFile]:
+    """Readers seek and open again, which a member of a compressed stream cannot."""
+    if member.size <= _IN_MEMORY_BYTES:
+        yield in_memory(name, b"".join(_blocks(member, member.size + 1)))
+        return
+    with tempfile.NamedTemporaryFile(buffering=BLOCK_BYTES) as copy:
+        for block in _blocks(member, member.size + 1):
+            try:
+                copy.write(block)
+                copy.flush()
+            except OSError as error:
+                raise StorageError(f"Cannot unpack {name} to {tempfile.gettempdir()}: {error}") from error
+        yield InputFile(name, lambda: Path(copy.name).open("rb"))
+
+
+class _Archive:
+    def __init__(self, file: InputFile, options: ReadOptions, read: Reader, outer: "_Archive | None") -> None:
+        self.file, self.options, self.read = file, options, read
+        self.depth: int = outer.depth + 1 if outer else 1
+        size = 0 if outer else _stored_size(file)
+        # One for the surveys and one for the reading, shared with the archives around this one.
+        self.allowances: tuple[Allowance, Allowance] = outer.allowances if outer else (Allowance(size), Allowance(size))
+
+    @functools.cached_property
+    def places(self) -> Places:
+        return _survey(self.file, self.options, self.allowances[0])
+
+    def _records_of(self, member: Member, name: str, joiner: Joiner) -> Iterator[Record]:
+        options = self.options
+        may_be_code = options.kind == "code" or is_source_file(member.name) or notice_of(member.name)
+        if _HIDDEN.search(member.name):
+            yield Record(0, drop_reason="hidden_file")
+        elif may_be_code and member.name in self.places:
+            repository, path = self.places[member.name]
+            if member.open:
+                file = in_memory(name, b"".join(_blocks(member, options.max_record_bytes + 1)))
+            else:
+                file = InputFile(name, io.BytesIO, is_link=True)
+            record = read_repository_file(file, path, repository, options)
+            if not (options.join_files and joiner.hold(record)):
+                yield record
+        elif member.open is None:
+            yield Record(0, drop_reason="link")
+        elif is_archive(name) and self.depth == MAX_NESTING:
+            yield damaged(0, b"", "too_deep", f"archives lie within each other more than {MAX_NESTING} deep")
+        else:
+            with _unpacked(member, name) as file:
+                yield from self.read(file, options) if not is_archive(name) else self._inner(file)
+
+    def _inner(self, file: InputFile) -> Iterator[Record]:
+        return _Archive(file, self.options, self.read, self).records()
+
+    def _members(self, joiner: Joiner) -> Iterator[Record]:
+        seen = Counter[str]()
+        for member in members_of(self.file, self.allowances[1]):
+            seen[member.name] += 1
+            name = f"{self.file.name}/{member.name}"
+            # A tar that was appended to holds a name twice. No member's own name has two slashes in a row.
+            copy = f"//{seen[member.name]}" if seen[member.name] > 1 else ""
+            try:
+                for record in self._records_of(member, name, joiner):
+                    record.file = (record.file or name) + copy
+                    yield record
+            except _NOT_DAMAGE:
+                raise
+            except Exception as error:  # each decompressor has errors of its own
+                yield damage_from(error, 0, name + copy)
+                if not member.is_independent:
+                    return
+        if not seen:
+            yield Record(0, drop_reason="empty_file", file=self.file.name)
+
+    def records(self) -> Iterator[Record]:
+        with joining(f"{self.file.name}/", self.options) as joiner:
+            try:
+                yield from self._members(joiner)
+            except _NOT_DAMAGE:
+                raise
+            except Exception as error:
+                record = damage_from(error, 0, self.file.name)
+                record.drop_reason = "too_large" if isinstance(error, TooLarge) else record.drop_reason
+                yield record
+            yield from joiner.records()
+
+
+def read_archive(file: InputFile, options: ReadOptions, read: Reader) -> Iterator[Record]:
+    """`read` gives the records of a member that is no repository's file."""
+    return _Archive(file, options, read, None).records()
