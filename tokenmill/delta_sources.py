@@ -44,7 +44,6 @@ def _files_of(folder: Location) -> Iterator[DataFile]:
         raise UserError(f"{folder} is a Delta table with column mapping. Copy it to a table without, or to Parquet.")
     if unknown := sorted(features - _HARMLESS_FEATURES):
         raise UserError(f"{folder} is a Delta table with the feature {unknown[0]}. Copy it to Parquet.")
-    columns = [field.name for field in table.schema().fields]
     deleted = _deleted_rows(table) if "deletionVectors" in features else {}
     # The two calls spell a folder differently, say behind a link, so the masks are found by the path within it.
     masks: dict[str, dict[str, str]] = {}
@@ -57,7 +56,7 @@ def _files_of(folder: Location) -> Iterator[DataFile]:
         namesakes = masks.get(path.rpartition("/")[2], {})
         mask = namesakes.pop(next((key for key in namesakes if key.endswith(f"/{path.lstrip('/')}")), ""), "")
         partition = {name: _plain(value) for name, value in (action.get("partition") or {}).items()}
-        part = {"columns": columns, "partition": partition, "deleted": mask}
+        part = {"partition": partition, "deleted": mask}
         yield DataFile(Location.of(path, folder) if "://" in path else folder / path, action["size_bytes"], part)
     if any(masks.values()):
         raise UserError(f"{folder} has deleted rows that cannot be traced to their files. Copy it to Parquet.")

@@ -8,6 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from udfs.code.joining import Joiner
 from udfs.code.languages import is_source_file
@@ -85,6 +86,10 @@ def _survey(file: InputFile, options: ReadOptions, allowance: Allowance) -> Plac
     return places
 
 
+def _reopened(path: str) -> BinaryIO:
+    return Path(path).open("rb")
+
+
 @contextlib.contextmanager
 def _unpacked(member: Member, name: str) -> Iterator[InputFile]:
     """Readers seek and open again, which a member of a compressed stream cannot."""
@@ -98,7 +103,7 @@ def _unpacked(member: Member, name: str) -> Iterator[InputFile]:
                 copy.flush()
             except OSError as error:
                 raise StorageError(f"Cannot unpack {name} to {tempfile.gettempdir()}: {error}") from error
-        yield InputFile(name, lambda: Path(copy.name).open("rb"))
+        yield InputFile(name, functools.partial(_reopened, copy.name))
 
 
 class _Archive:

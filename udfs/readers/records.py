@@ -28,7 +28,6 @@ class ReadOptions:
 class TablePart:
     """What a Delta table's log says of one of its data files."""
 
-    columns: list[str]
     partition: dict[str, Any]
     deleted: str  # a bit for each row, in hexadecimal, lowest bit first
 
