@@ -19,9 +19,9 @@ from tokenmill.storage import Location
 _LANGUAGES_SHOWN = 4
 
 
-def ingested(source: Source) -> Iterator[dict[str, Any]]:
+def ingested(source: Source, **settings: object) -> Iterator[dict[str, Any]]:
     here = Location.of(".")
-    files, options = list_files(source, here, here / "out"), read_options(source, Settings.model_validate({}))
+    files, options = list_files(source, here, here / "out"), read_options(source, Settings.model_validate(settings))
     mark_repositories(files, options)
     for reading in readings_of(0, files, {source.name: options}):
         yield from rows_of(reading)

@@ -16,7 +16,7 @@ _LARGE_TABLE_BYTES = 10**6
 # A dataset may come with a script that loads it.
 _DATA_FILES_PER_SCRIPT = 10
 _BUILD_FILES = {"setup.py", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "cmakelists.txt", "gemfile"}
-_INNER_FOLDERS = {"src", "include", "test", "tests", "usr"}
+_INNER_FOLDERS = {"src", "include", "test", "tests", "usr", "vendor", "node_modules", "third_party"}
 _MAX_DEPTH = 8
 
 
@@ -25,10 +25,11 @@ class _Sign(enum.IntEnum):
 
     NONE = 0
     SOURCE_FILE = 1
-    README = 2
-    LICENSE = 3
-    MANIFEST = 4
-    CHECKOUT = 5
+    INNER_FOLDER = 2
+    README = 3
+    LICENSE = 4
+    MANIFEST = 5
+    CHECKOUT = 6
 
 
 class _Tree:
@@ -53,8 +54,8 @@ class _Tree:
             for depth, part in enumerate(parts):
                 parent, child = "/".join(parts[:depth]), "/".join(parts[: depth + 1])
                 self.inner[parent].add(child)
-                if part in _INNER_FOLDERS and self.signs[child] < _Sign.CHECKOUT:
-                    self._mark(parent, _Sign.README)
+                if part in _INNER_FOLDERS and self.signs[child] < _Sign.README:
+                    self._mark(parent, _Sign.INNER_FOLDER)
 
     def _mark(self, folder: str, sign: _Sign) -> None:
         self.signs[folder] = max(self.signs[folder], sign)
@@ -70,10 +71,11 @@ class _Tree:
         if sign == _Sign.CHECKOUT:
             return most(lambda child: self.signs[child] == _Sign.CHECKOUT) and len(inner) > 1
         if sign:
-            return most(lambda child: self.signs[child] >= _Sign.LICENSE) and len(inner) > 1
+            needed = _Sign.LICENSE if sign >= _Sign.README else _Sign.README
+            return most(lambda child: self.signs[child] >= needed) and len(inner) > 1
         if not folder and (len(inner) == 1 or not self.is_archive):
             return True
-        return most(lambda child: self.signs[child] >= _Sign.README or self._is_collection(child))
+        return most(lambda child: self.signs[child] >= _Sign.INNER_FOLDER or self._is_collection(child))
 
     def collections(self, folder: str = "") -> set[str]:
         """The folders that hold repositories, such as an owner's."""

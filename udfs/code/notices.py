@@ -17,12 +17,16 @@ _NOTICE = re.compile(
     r"(?:^|/)(?:(?P<installed>usr/share/doc/[^/]+/copyright)|(?P<debian>debian/copyright)"
     r"|(?P<manifest>(?:package|composer)\.json|(?:pyproject|cargo)\.toml|setup\.cfg|pkg-info"
     r"|[^/]+\.egg-info/pkg-info|[^/]+\.dist-info/metadata)"
-    r"|(?P<license>(?:[a-z0-9]+[-_])?(?:(?:un)?licen[cs]e|copying\d?|copyright)(?:[-_.][\w.+-]*)?))$",
+    r"|(?P<license>(?:(?:un)?licen[cs]e|copying|copyright)(?:\.(?:txt|md|rst))?"
+    r"|(?-i:(?:\w{1,20}-)?(?:LICEN[CS]E|COPYING\d?)(?:[-_.][\w.+-]{1,60})?)))$",
     re.IGNORECASE,
 )
 _HINT = re.compile(r"(?i)licen|copy|\.json$|\.toml$|\.cfg$|pkg-info$|metadata$")
 _NOT_LICENSES = (".json", ".html", ".xml", ".png", ".svg", ".jpg", ".csv", ".jsonl", ".parquet", ".gz", ".zip")
-_FIELD = re.compile(r"^license(?:[-_]expression)? *[:=](.*)|^(?:classifier:)? *license ::.*::(.*)", re.MULTILINE | re.I)
+_FIELD = re.compile(r"^license(?:[-_]expression)? *[:=](.*)", re.MULTILINE | re.IGNORECASE)
+_CLASSIFIER = re.compile(r"License :: OSI Approved :: ([\w .+()-]+)")
+# These often only point to the licence, so they count where they name one.
+_POINTER = re.compile(r"(?i)(?:copyright(?:\.\w+)?|\.rst)$")
 
 
 def notice_of(path: str) -> tuple[str, str] | None:
@@ -49,11 +53,12 @@ def _declared(path: str, text: str) -> str | None:
             return expression_of(" OR ".join(_names(package.get("license") or package.get("licenses"))))
         if path.lower().endswith(".toml"):
             tables = tomllib.loads(text)
-            holders = (tables.get("project"), tables.get("package"), tables.get("tool", {}).get("poetry"))
-            holders += (tables.get("workspace", {}).get("package"),)  # type: ignore[assignment]
+            nested = tables.get("tool", {}).get("poetry"), tables.get("workspace", {}).get("package")
+            holders = [tables.get("project"), tables.get("package"), *nested]
             names = [name for holder in holders if holder for name in _names(holder.get("license"))]
+            names += _CLASSIFIER.findall(text)
         else:
-            names = [(field[1] or field[2] or "").strip() for field in _FIELD.finditer(text)]
+            names = [name.strip() for name in _FIELD.findall(text) + _CLASSIFIER.findall(text)]
     except (ValueError, AttributeError, RecursionError):
         return None
     return next(filter(None, map(expression_of, names)), None)
@@ -85,7 +90,8 @@ class Notices:
             if kind == "manifest":
                 declared.append(_declared(path, text))
             elif kind == "license":
-                spelt_out.append(tagged_license(text) or license_in(text))
+                if (named := tagged_license(text) or license_in(text)) or not _POINTER.search(path):
+                    spelt_out.append(named)
             else:
                 copyrights.append(Copyright(text, kind == "installed"))
         general = all_of(each.default for each in copyrights) or all_of(declared)

@@ -118,7 +118,7 @@ class _Archive:
     def places(self) -> Places:
         return _survey(self.file, self.options, self.allowances[0])
 
-    def _records_of(self, member: Member, name: str, joiner: Joiner) -> Iterator[Record]:
+    def _records_of(self, member: Member, name: str, joiner: Joiner | None) -> Iterator[Record]:
         options = self.options
         may_be_code = options.kind == "code" or is_source_file(member.name) or notice_of(member.name)
         if _HIDDEN.search(member.name):
@@ -130,7 +130,7 @@ class _Archive:
             else:
                 file = InputFile(name, io.BytesIO, is_link=True)
             record = read_repository_file(file, path, repository, options)
-            if not (options.join_files and joiner.hold(record)):
+            if not (joiner and options.join_files and joiner.hold(record)):
                 yield record
         elif member.open is None:
             yield Record(0, drop_reason="link")
@@ -151,7 +151,7 @@ class _Archive:
             # A tar that was appended to holds a name twice. No member's own name has two slashes in a row.
             copy = f"//{seen[member.name]}" if seen[member.name] > 1 else ""
             try:
-                for record in self._records_of(member, name, joiner):
+                for record in self._records_of(member, name, None if copy else joiner):
                     record.file = (record.file or name) + copy
                     yield record
             except _NOT_DAMAGE:

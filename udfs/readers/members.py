@@ -22,6 +22,7 @@ _LOCAL_HEADER = struct.Struct("<4sHHHHHIIIHH")
 _LOCAL_MAGIC, _DESCRIPTOR_MAGIC, _EMPTY_ZIP_MAGIC = b"PK\3\4", b"PK\7\x08", b"PK\5\6"
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8_NAME = 1, 1 << 3, 1 << 11
 _ZIP64 = 0xFFFFFFFF
+_SIP_BYTES = 128
 
 
 class TooLarge(Exception):
@@ -90,6 +91,32 @@ def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[Member]:
         allowance.spend(len(padding))
 
 
+class _Sipped(io.RawIOBase):
+    """Of bzip2 and LZMA, `zipfile` unpacks all that it reads at once, and a kilobyte can hold a gigabyte."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream, stream.MIN_READ_SIZE = stream, _SIP_BYTES
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = self.stream.read(min(len(buffer), _SIP_BYTES))
+        buffer[: len(content)] = content
+        return len(content)
+
+
+def _zip_member(name: str, info: zipfile.ZipInfo, opener: Callable[[], Any], is_independent: bool) -> Member:
+    def open_member() -> Any:
+        if info.flag_bits & _ENCRYPTED:
+            raise PermissionError("the member needs a password")
+        is_bounded = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        return opener() if is_bounded else io.BufferedReader(_Sipped(opener()))
+
+    is_link = stat.S_ISLNK(info.external_attr >> 16)
+    return Member(_tidy(name), info.file_size, None if is_link else open_member, is_independent)
+
+
 def _measure(stream: IO[bytes], info: zipfile.ZipInfo, allowance: Allowance) -> None:
     """A zip that was written as a stream gives a member's sizes after it, so only unpacking finds its end."""
     start, inflater = stream.tell(), zlib.decompressobj(-zlib.MAX_WBITS)
@@ -101,7 +128,8 @@ def _measure(stream: IO[bytes], info: zipfile.ZipInfo, allowance: Allowance) -> 
         allowance.spend(len(block))
         info.file_size += len(block)
     info.compress_size = stream.seek(-len(inflater.unused_data), io.SEEK_CUR) - start
-    after = stream.read(28)
+    if len(after := stream.read(28)) < 8:
+        raise EOFError("the archive ends too soon")
     info.CRC = int.from_bytes(after.removeprefix(_DESCRIPTOR_MAGIC)[:4], "little")
     stream.seek(start + info.compress_size + max(0, after.find(_LOCAL_MAGIC, 12)))
 
@@ -126,8 +154,8 @@ def _salvaged(stream: IO[bytes], allowance: Allowance) -> Iterator[Member]:
         if not name.endswith(b"/"):
             allowance.spend(info.file_size)
             stream.seek(start)
-            opener: Any = functools.partial(zipfile.ZipExtFile, stream, "r", info)
-            yield Member(_tidy(info.filename), info.file_size, opener, is_independent=False)
+            opener = functools.partial(zipfile.ZipExtFile, stream, "r", info)
+            yield _zip_member(info.filename, info, opener, is_independent=False)
         stream.seek(end)
     raise EOFError("the zip's directory, which is its last part, is missing")
 
@@ -149,8 +177,7 @@ def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[Member]:
         if not info.filename.endswith(("/", "\\")):
             allowance.spend(info.file_size)
             name = unmarked[info].decode(encoding, "replace") if info in unmarked else info.filename
-            opener = None if stat.S_ISLNK(info.external_attr >> 16) else functools.partial(archive.open, info)
-            yield Member(_tidy(name), info.file_size, opener, is_independent=True)
+            yield _zip_member(name, info, functools.partial(archive.open, info), is_independent=True)
 
 
 def members_of(file: InputFile, allowance: Allowance) -> Iterator[Member]:
