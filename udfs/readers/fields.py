@@ -1,57 +1,127 @@
 """From a row of named fields to a record."""
 
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from udfs.readers.records import ReadOptions, Record, damaged
 
 _FIELDS_NAMED = 12
+_KINDS = {dict: "an object", list: "a list", bool: "true or false", str: "a string", type(None): "null"}
 
 
-def _find(row: dict[str, Any], name: str) -> tuple[dict[str, Any], str] | None:
-    """The mapping that holds a field, and its key there. Letter case and spaces around a key do not count."""
-    if name in row:
-        return row, name
-    wanted = name.casefold()
-    for key, value in row.items():
-        spelt = key.strip().casefold()
-        if spelt == wanted:
-            return row, key
-        if (
-            isinstance(value, dict)
-            and wanted.startswith(f"{spelt}.")
-            and (found := _find(value, name[len(spelt) + 1 :]))
-        ):
-            return found
-    return None
+@dataclass
+class RowRecord(Record):
+    """`taken` has the fields that became the text, id and url, under the names they had."""
+
+    taken: dict[str, Any] = field(default_factory=dict)
 
 
-def _take(row: dict[str, Any], names: tuple[str, ...]) -> str | None:
-    """Remove and return the first of these fields that holds something."""
+def kind_of(value: object) -> str:
+    return _KINDS.get(type(value), "a number")
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """A column without a name is `column_3`, by its place, and a second `title` is `title_2`."""
+    given = [name.strip() or f"column_{place}" for place, name in enumerate(names, 1)]
+    used, distinct = set(given), []
+    counts: dict[str, int] = {}
+    for name in given:
+        spelt = name
+        counts[name] = counts.get(name, 0) + 1
+        if counts[name] > 1:
+            while (spelt := f"{name}_{counts[name]}") in used:
+                counts[name] += 1
+            used.add(spelt)
+        distinct.append(spelt)
+    return distinct
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold().replace(" ", "_").replace("-", "_")
+
+
+@functools.lru_cache(maxsize=256)
+def _routes(keys: tuple[str, ...], names: tuple[str, ...]) -> list[tuple[str, str, tuple[str, ...]]]:
+    """For each name in turn, the keys that are it or lead to it, with the rest of the way. Exact spellings first."""
+    routes: list[tuple[str, str, tuple[str, ...]]] = []
+    spellings: dict[str, list[str]] = {}
+    for key in keys:
+        spellings.setdefault(_fold(key), []).append(key)
     for name in names:
-        if found := _find(row, name):
-            holder, key = found
-            if isinstance(holder[key], str | int | float) and (value := str(holder[key])) and not value.isspace():
-                del holder[key]
-                return value
+        parts = name.split(".")
+        for length in range(len(parts), 0, -1):
+            start, rest = ".".join(parts[:length]), ".".join(parts[length:])
+            for key in sorted(spellings.get(_fold(start), ()), key=start.__ne__):
+                routes.append((name, key, (rest,) if rest else ()))
+    return routes
+
+
+def find(row: Mapping[str, Any], names: tuple[str, ...]) -> list[tuple[str, Any, str]]:
+    """Each of these fields that the row has: its name, the mapping that holds it, and its key there.
+
+    Dots reach into nested fields. Letter case does not count, nor does a space or hyphen for an underscore.
+    """
+    found = []
+    for name, key, rest in _routes(tuple(row), names):
+        if not rest:
+            found.append((name, row, key))
+        elif isinstance(row[key], dict):
+            found += [(name, holder, inner) for _, holder, inner in find(row[key], rest)]
+    return found
+
+
+def _spell(value: object) -> str | None:
+    """A string or a number as text. pandas writes NaN for a missing string."""
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, bool | dict | list | None) or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return str(value)
+
+
+def _take(row: dict[str, Any], names: tuple[str, ...], taken: dict[str, Any], is_text: bool = False) -> str | None:
+    """Remove and return the first of these fields that holds something."""
+    for name, holder, key in find(row, names):
+        value = holder[key]
+        try:
+            spelt = value if type(value) is str else _spell(value)
+        except UnicodeDecodeError:
+            if is_text:
+                raise
+            spelt = value.hex()
+        if spelt and not spelt.isspace():
+            taken[name] = holder.pop(key)
+            return spelt
     return None
 
 
-def has_text_field(row: dict[str, Any], options: ReadOptions) -> bool:
-    return any(_find(row, name) for name in options.text_fields)
+def has_text_field(row: Mapping[str, Any], options: ReadOptions) -> bool:
+    return bool(find(row, options.text_fields))
 
 
 def no_text_field(number: int, raw: bytes, names: list[str], options: ReadOptions) -> Record:
-    error = f"no field {' or '.join(options.text_fields)} among {', '.join(names[:_FIELDS_NAMED])}; set `text_field`"
+    among = ", ".join(name[:40] for name in names[:_FIELDS_NAMED]) or "none"
+    error = f"no field {' or '.join(options.text_fields)} among {among}; set `text_field`"
     return damaged(number, raw, "missing_text_field", error)
 
 
 def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions) -> Record:
     """What is left of `row` becomes the record's `meta`."""
-    if (text := _take(row, options.text_fields)) is None:
-        values = [found[0][found[1]] for name in options.text_fields if (found := _find(row, name))]
-        if not values:
+    taken: dict[str, Any] = {}
+    try:
+        text = _take(row, options.text_fields, taken, is_text=True)
+    except UnicodeDecodeError:
+        return damaged(number, raw, "invalid_encoding", "the text field holds bytes that are not UTF-8")
+    if text is None:
+        if not (found := find(row, options.text_fields)):
             return no_text_field(number, raw, list(row), options)
-        if kinds := [type(value).__name__ for value in values if value and not isinstance(value, str)]:
-            return damaged(number, raw, "text_not_a_string", f"the text field holds a {kinds[0]}")
-    source_id, url = _take(row, options.id_fields), _take(row, options.url_fields)
-    return Record(number, raw, text or "", source_id=source_id, url=url, meta=row)
+        for name, holder, key in found:
+            if isinstance(value := holder[key], bool | dict | list) and value not in ({}, []):
+                inner = next(iter(value))[:40] if isinstance(value, dict) else None
+                hint = f"; set `text_field` to one within it, such as `{name}.{inner}`" if inner else ""
+                return damaged(number, raw, "text_not_a_string", f"the field `{name}` holds {kind_of(value)}{hint}")
+    source_id, url = _take(row, options.id_fields, taken), _take(row, options.url_fields, taken)
+    return RowRecord(number, raw, text or "", source_id=source_id, url=url, meta=row, taken=taken)
