@@ -12,8 +12,7 @@ from udfs.readers.fields import distinct_names, record_of
 from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.readers.streams import open_for_seeking
 
-_BATCH_ROWS, _BATCH_BYTES = 1024, 2**22
-_WORST_BATCH_BYTES = 2**29
+_FIRST_ROWS, _BATCH_ROWS, _BATCH_BYTES = 8, 256, 2**22
 _BUFFER_BYTES = 2**20
 # A corrupt size can make Arrow ask for any amount of memory, and its error for that is among these.
 _DAMAGE = (pa.ArrowException, OSError, ValueError, OverflowError)
@@ -62,17 +61,6 @@ def _converter(kind: pa.DataType) -> Callable[[pa.Array], list[Any]]:
     return convert
 
 
-def _batch_rows(group: pq.RowGroupMetaData) -> int:
-    """Few enough to be small on average, and bounded if every row repeats the largest value of a dictionary."""
-    dictionary = 1.0
-    for column in map(group.column, range(group.num_columns)):
-        if column.has_dictionary_page:
-            stored = column.data_page_offset - column.dictionary_page_offset
-            dictionary = max(dictionary, stored * column.total_uncompressed_size / (column.total_compressed_size or 1))
-    by_average = _BATCH_BYTES * group.num_rows // (group.total_byte_size or 1)
-    return int(max(1, min(_BATCH_ROWS, by_average, _WORST_BATCH_BYTES // dictionary)))
-
-
 def _raw(values: tuple[Any, ...]) -> bytes:
     """A row has no bytes of its own in the file. `ascii`, unlike `repr`, is the same in every Python."""
     return b"\t".join(
@@ -109,17 +97,25 @@ class _Table:
             yield from self._batch_records(batch.slice(0, half), first)
             yield from self._batch_records(batch.slice(half), first + half)
 
-    def group_records(self, index: int, first: int) -> Iterator[Record]:
+    def _batches(self, index: int) -> Iterator[pa.RecordBatch]:
+        """Their size follows that of the rows read. The footer's sizes are before dictionaries are expanded, and to ask
+        for a corrupt column's ends the process."""
         group = self.file.metadata.row_group(index)
         if group.total_byte_size > self.limit:
             raise DecompressionBombError(self.limit)
-        number, end = first, first + group.num_rows
+        most = max(1, min(_BATCH_ROWS, _BATCH_BYTES * group.num_rows // (group.total_byte_size or 1)))
+        for batch in self.file.iter_batches(min(most, _FIRST_ROWS), [index], use_threads=False):
+            batch.validate()
+            self.unpacked += (size := batch.get_total_buffer_size())
+            if self.unpacked > self.limit:
+                raise DecompressionBombError(self.limit)
+            self.file.reader.set_batch_size(max(1, min(most, 4 * len(batch), _BATCH_BYTES * len(batch) // (size or 1))))
+            yield batch
+
+    def group_records(self, index: int, first: int) -> Iterator[Record]:
+        number, end = first, first + self.file.metadata.row_group(index).num_rows
         try:
-            for batch in self.file.iter_batches(_batch_rows(group), [index], use_threads=False):
-                self.unpacked += batch.nbytes
-                if self.unpacked > self.limit:
-                    raise DecompressionBombError(self.limit)
-                batch.validate()
+            for batch in self._batches(index):
                 yield from self._batch_records(batch, number)
                 number += len(batch)
         except DecompressionBombError:

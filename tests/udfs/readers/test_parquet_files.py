@@ -125,5 +125,12 @@ def test_a_failure_of_the_storage_is_not_taken_for_a_bad_row_group():
 def test_a_dictionary_cannot_make_a_bomb(monkeypatch):
     monkeypatch.setattr("udfs.readers.decompression._ALLOWANCE", 10**6)
     column = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 10_000])
-    (row,) = rows_of("a.parquet", parquet({"text": column}, store_schema=False, compression="zstd"))
-    assert "unpacks to over" in row["error"]
+    rows = rows_of("a.parquet", parquet({"text": column}, store_schema=False, compression="zstd"))
+    assert len(rows) < 200
+    assert "unpacks to over" in rows[-1]["error"]
+
+
+def test_no_wrong_byte_in_the_footer_ends_the_process():
+    content = parquet({"text": ["one"], "n": [[1]]}, store_schema=False)
+    for place in range(len(content) - pq.read_metadata(io.BytesIO(content)).serialized_size - 8, len(content)):
+        assert rows_of("a.parquet", content[:place] + b"\0" + content[place + 1 :])
