@@ -19,6 +19,7 @@ from tokenmill.settings import Size
 from tokenmill.sources import Source, SourceFile
 from tokenmill.stage import Stage
 from udfs.readers.records import ReadOptions
+from udfs.readers.where import compile_where
 
 SCHEMA = (
     "id string, source string, source_id string, origin string, url string, shard int, text string, kind string, "
@@ -63,6 +64,15 @@ def read_options(source: Source, settings: Settings) -> ReadOptions:
         parser_seconds=settings.parser_seconds,
         max_record_bytes=int(settings.max_record_size),
     )
+
+
+def check(stage: Stage[Settings]) -> None:
+    for source in stage.recipe.sources.values():
+        try:
+            if source.where is not None:
+                compile_where(source.where)
+        except ValueError as error:
+            raise UserError(f"Source '{source.name}': where: {error}") from None
 
 
 def group_files(files: list[SourceFile], stage: Stage[Settings]) -> None:
@@ -110,7 +120,7 @@ def read(shards: dict[int, list[SourceFile]], stage: Stage[Settings]) -> DataFra
     return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)  # type: ignore[arg-type]
 
 
-job = SourceJob(Settings, read, group=group_files, adds=("error",), version=2)
+job = SourceJob(Settings, read, group=group_files, check=check, adds=("error",), version=2)
 
 if __name__ == "__main__":
     job.main()

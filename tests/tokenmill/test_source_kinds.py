@@ -15,6 +15,7 @@ from spark_jobs.ingest import require_reachable
 from tests.repositories import APACHE, MIT, column, ingest, write_files
 from tokenmill import UserError, downloads
 from tokenmill.jobs.source import _describe, _grouped_files, pack
+from tokenmill.pipeline import check
 from tokenmill.recipe import build_recipe
 from tokenmill.sources import Source, list_files
 from tokenmill.storage import Location
@@ -66,6 +67,13 @@ def test_joining_needs_a_source_of_code(tmp_path):
         layout(tmp_path, join_files=True)
 
 
+def test_a_wrong_condition_is_refused_before_any_file_is_read(tmp_path):
+    source = {"name": "data", "path": str(write_files(tmp_path, {"a.txt": "a"})), "where": "score >"}
+    (stage,) = build_recipe({"sources": [source], "stages": [{"job": "ingest"}]}, Location("/"), "/nowhere").stages
+    with pytest.raises(UserError, match="Source 'data': where: "):
+        check(stage)
+
+
 @pytest.fixture
 def table(tmp_path):
     rows = {"text": list("abcd"), "site name": ["x y/50%中"] * 3 + [None], "year": [2020] * 3 + [2021]}
@@ -91,6 +99,7 @@ def protocol(*features):
 def test_a_tables_rows_have_their_partition_values(table):
     rows = sorted((row["text"], row["site name"], row["year"]) for row in ingest(table.parent).values())
     assert rows == [*((text, "x y/50%中", 2020) for text in "abc"), ("d", None, 2021)]
+    assert texts(table, where="year > 2020") == ["d", "where", "where", "where"]
 
 
 def test_an_append_adds_shards_and_changes_none(table):

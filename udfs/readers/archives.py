@@ -14,10 +14,11 @@ from udfs.code.joining import Joiner
 from udfs.code.languages import is_source_file
 from udfs.code.layout import ARCHIVE_SUFFIX, find_repositories
 from udfs.code.notices import NOTICE_BYTES, notice_of
-from udfs.readers.members import BLOCK_BYTES, Allowance, Member, TooLarge, members_of
+from udfs.readers.decompression import codec_of
+from udfs.readers.members import BLOCK_BYTES, Allowance, Member, members_of
 from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_from, damaged
-from udfs.readers.repositories import Repository, in_memory, joining, notices_in, read_repository_file
-from udfs.readers.streams import StorageError
+from udfs.readers.repositories import Repository, in_memory, joining, notices_in, read_repository_file, stored_bytes
+from udfs.readers.streams import StorageError, open_bytes
 
 MAX_NESTING = 3
 
@@ -86,6 +87,16 @@ def _survey(file: InputFile, options: ReadOptions, allowance: Allowance) -> Plac
     return places
 
 
+def _growth(file: InputFile) -> int:
+    """What a compressed member unpacks to. Each is within a limit of its own, but a thousand together are not."""
+    size = 0
+    if codec_of(stored_bytes(file, 16)):
+        with _up_to_damage(), open_bytes(file) as stream:
+            while block := stream.read1(BLOCK_BYTES):
+                size += len(block)
+    return size
+
+
 def _reopened(path: str) -> BinaryIO:
     return Path(path).open("rb")
 
@@ -138,10 +149,11 @@ class _Archive:
             yield damaged(0, b"", "too_deep", f"archives lie within each other more than {MAX_NESTING} deep")
         else:
             with _unpacked(member, name) as file:
-                yield from self.read(file, options) if not is_archive(name) else self._inner(file)
-
-    def _inner(self, file: InputFile) -> Iterator[Record]:
-        return _Archive(file, self.options, self.read, self).records()
+                if is_archive(name):
+                    yield from _Archive(file, options, self.read, self).records()
+                else:
+                    self.allowances[1].spend(_growth(file))
+                    yield from self.read(file, options)
 
     def _members(self, joiner: Joiner) -> Iterator[Record]:
         seen = Counter[str]()
@@ -170,9 +182,7 @@ class _Archive:
             except _NOT_DAMAGE:
                 raise
             except Exception as error:
-                record = damage_from(error, 0, self.file.name)
-                record.drop_reason = "too_large" if isinstance(error, TooLarge) else record.drop_reason
-                yield record
+                yield damage_from(error, 0, self.file.name)
             yield from joiner.records()
 
 

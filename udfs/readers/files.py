@@ -21,6 +21,7 @@ from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_
 from udfs.readers.repositories import read_source_file, uncompressed_name
 from udfs.readers.streams import StorageError
 from udfs.readers.warc import read_warc
+from udfs.readers.where import apply_where
 
 READERS: dict[str, Reader] = {
     "jsonl": read_jsonl,
@@ -51,6 +52,13 @@ def reader_of(file: InputFile, options: ReadOptions) -> Reader | None:
     return READERS.get(options.format or _FORMATS.get(suffix_of(file.name), ""))
 
 
+def _judged(record: Record, options: ReadOptions) -> Record:
+    if len(record.raw) > options.max_record_bytes:
+        return too_large(record.number, record.raw, options)
+    is_code = options.kind == "code" and record.text and not record.drop_reason
+    return apply_where(describe_record(record) if is_code else record, options)
+
+
 def read_records(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     """A file's records up to any damage, which is then a record itself."""
     last = None
@@ -60,12 +68,7 @@ def read_records(file: InputFile, options: ReadOptions) -> Iterator[Record]:
             return
         for last in reader(file, options):
             # A record that names its file has been through here, or through the reader of repositories.
-            if last.file is None and len(last.raw) > options.max_record_bytes:
-                yield too_large(last.number, last.raw, options)
-            elif last.file is None and options.kind == "code" and last.text and not last.drop_reason:
-                yield describe_record(last)
-            else:
-                yield last
+            yield last if last.file else _judged(last, options)
     except (StorageError, MemoryError, ImportError):
         raise
     except Exception as error:  # each decompressor and parser has errors of its own

@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
+from udfs.readers.decompression import DecompressionBombError, unpacked_limit
 from udfs.readers.records import InputFile
 from udfs.readers.streams import encoding_of, open_bytes
 
-# Text shrinks 3 to 10 times, and a tar of tiny files, which is mostly padding, about 100 times.
-FREE_BYTES, MAX_RATIO = 256 * 10**6, 200
 BLOCK_BYTES = 2**20
 
 _LOCAL_HEADER = struct.Struct("<4sHHHHHIIIHH")
@@ -25,20 +24,16 @@ _ZIP64 = 0xFFFFFFFF
 _SIP_BYTES = 128
 
 
-class TooLarge(Exception):
-    pass
-
-
 class Allowance:
     """What an archive, with all the archives inside it, may still unpack to."""
 
     def __init__(self, stored_bytes: int) -> None:
-        self.total = self.left = FREE_BYTES + MAX_RATIO * stored_bytes
+        self.total = self.left = unpacked_limit(stored_bytes)
 
     def spend(self, size: int) -> None:
         self.left -= size
         if self.left < 0:
-            raise TooLarge(f"the archive unpacks to over {self.total:,} bytes; if that is right, unpack it first")
+            raise DecompressionBombError(self.total)
 
 
 @dataclass(frozen=True)
@@ -62,7 +57,7 @@ class _Watched:
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= 2 * BLOCK_BYTES:
-            raise TooLarge(f"a header in the archive is over {2 * BLOCK_BYTES:,} bytes")
+            raise tarfile.ReadError(f"a header in the archive is over {2 * BLOCK_BYTES:,} bytes")
         self.last = self.stream.read(size)
         if len(self.last) < size:
             raise EOFError("the archive ends too soon")

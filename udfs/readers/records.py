@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
+from udfs.readers.decompression import DecompressionBombError
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -68,7 +70,8 @@ def damaged(number: int, raw: bytes, reason: str, error: str) -> Record:
 
 def damage_from(error: Exception, number: int, file: str | None = None) -> Record:
     """The record for what could not be read of a file."""
-    reason = "truncated_file" if isinstance(error, EOFError) else "unreadable_file"
+    reasons = {EOFError: "truncated_file", DecompressionBombError: "too_large"}
+    reason = next((name for kind, name in reasons.items() if isinstance(error, kind)), "unreadable_file")
     return Record(number, drop_reason=reason, error=f"{type(error).__name__}: {error}", file=file)
 
 

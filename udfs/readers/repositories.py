@@ -14,6 +14,7 @@ from udfs.code.notices import NOTICE_BYTES, Notices
 from udfs.code.rules import is_binary
 from udfs.readers.records import InputFile, ReadOptions, Record, too_large
 from udfs.readers.streams import COMPRESSED_SUFFIXES, StorageError, open_bytes, open_text, undecodable
+from udfs.readers.where import apply_where
 
 _SPOOL_BYTES = 2**25
 _BLOCK_BYTES = 2**20
@@ -75,7 +76,7 @@ def read_repository_file(file: InputFile, path: str, repository: Repository, opt
     else:
         record = _record(stored_bytes(file, options.max_record_bytes + 1), path, options)
     record.file = record.source_id = file.name
-    return describe_file(record, repository.name, path, repository.notices)
+    return apply_where(describe_file(record, repository.name, path, repository.notices), options)
 
 
 def uncompressed_name(name: str) -> str:

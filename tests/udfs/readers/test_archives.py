@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.repositories import MIT, jsonl_of, tar_of, zip_of
-from udfs.readers import archives, members
+from udfs.readers import archives, decompression
 from udfs.readers.files import read_rows
 from udfs.readers.records import ReadOptions
 from udfs.readers.repositories import in_memory
@@ -119,15 +119,22 @@ def test_a_member_over_the_record_limit_costs_only_itself():
 def test_a_bomb_is_refused_by_the_size_it_declares():
     bomb, header = tarfile.TarInfo("zeros.txt"), tarfile.TarInfo("long name")
     bomb.size, header.size, header.type = 2**32, 2**27, tarfile.GNUTYPE_LONGNAME
-    for info in (bomb, header):
-        assert list(read("a.tar", tar_of({"a.txt": "a"})[:1024] + info.tobuf()).values()) == ["a", "too_large"]
+    for info, reason in ((bomb, "too_large"), (header, "unreadable_file")):
+        assert list(read("a.tar", tar_of({"a.txt": "a"})[:1024] + info.tobuf()).values()) == ["a", reason]
 
 
 def test_archives_within_archives_share_one_limit(monkeypatch):
-    monkeypatch.setattr(members, "FREE_BYTES", 0)
+    monkeypatch.setattr(decompression, "_ALLOWANCE", 0)
     inner = zip_of({"a.txt": "a " * 50_000})
     rows = list(read("a.zip", zip_of({"all.zip": zip_of({f"{n}.zip": inner for n in range(50)})})).values())
     assert rows[0].startswith("a a") and rows[-1] == "too_large" and sum(map(len, rows)) < 400_000
+
+
+def test_compressed_members_count_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(decompression, "_ALLOWANCE", 10**6)
+    member = gzip.compress(b"a " * 200_000)
+    rows = list(read("a.tgz", tar_of({f"{n}.txt.gz": member for n in range(20)}, "gz")).values())
+    assert [row[:9] for row in rows] == ["a a a a a", "a a a a a", "too_large"]
 
 
 def test_nesting_has_a_limit():

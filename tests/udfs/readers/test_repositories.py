@@ -185,6 +185,14 @@ def test_joined_files_come_in_order_and_each_keeps_a_row(tmp_path, files):
     assert split == [(path, MILL[path].strip()) for path in order]
 
 
+def test_where_sees_language_and_license_before_files_are_joined(tmp_path):
+    write_files(tmp_path, under("mill", MILL) | {"other.zip": zip_of({"a.py": "x\n"}), "s.jsonl": jsonl_of(*STACK)})
+    rows = ingest(tmp_path, kind="code", join_files=True, where="language = 'Python' and license = 'MIT'")
+    assert [origin for origin, row in rows.items() if not row["drop_reason"]] == ["s.jsonl#1", "mill#1"]
+    assert rows["mill#1"]["paths"] == ["mill/stones.py", "mill/app.py"]
+    assert rows["mill/README.md#1"]["drop_reason"] == rows["other.zip/a.py#1"]["drop_reason"] == "where"
+
+
 def test_joined_parts_stay_below_the_record_limit(tmp_path):
     files = {f"r/{number}.py": "x = 1\n" * 10 for number in range(10)} | {"r/full.py": "y = 2\n" * 33}
     rows = ingest(write_files(tmp_path, files), {"max_record_size": 200}, kind="code", join_files=True)
