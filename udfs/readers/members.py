@@ -22,6 +22,7 @@ _LOCAL_MAGIC, _DESCRIPTOR_MAGIC, _EMPTY_ZIP_MAGIC = b"PK\3\4", b"PK\7\x08", b"PK
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8_NAME = 1, 1 << 3, 1 << 11
 _ZIP64 = 0xFFFFFFFF
 _SIP_BYTES = 128
+_NAME_CHARACTERS = 4096
 
 
 class Allowance:
@@ -45,7 +46,8 @@ class Member:
 
 
 def _tidy(name: str) -> str:
-    return "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".")) or "unnamed"
+    parts = name[:_NAME_CHARACTERS].replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", ".")) or "unnamed"
 
 
 class _Watched:
