@@ -23,10 +23,6 @@ def project(seed, files=8, lines=20):
     }
 
 
-def read_table(path):
-    return {row["origin"]: row for row in DeltaTable(path).to_pyarrow_table().to_pylist()}
-
-
 def test_forks_and_stubs_are_dropped_and_a_rerun_follows_the_files(spark, tmp_path):
     original = project(1)
     fork = {name: text for name, text in original.items() if name != "m7.py"} | {"new.py": "x = 1\n"}

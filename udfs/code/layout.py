@@ -18,6 +18,8 @@ _DATA_FILES_PER_SCRIPT = 10
 _BUILD_FILES = {"setup.py", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "cmakelists.txt", "gemfile"}
 _INNER_FOLDERS = {"src", "include", "test", "tests", "usr", "vendor", "node_modules", "third_party"}
 _MAX_DEPTH = 8
+_FIXTURE = re.compile(rf"(?:\.(?:json|csv|tsv)(?:\.(?:gz|bz2|xz|zst))?|{ARCHIVE_SUFFIX})$", re.I)
+_FIXTURE_BYTES, _SCRIPTS_PER_FIXTURE = 16 * 10**6, 10
 
 
 class _Sign(enum.IntEnum):
@@ -105,12 +107,31 @@ def _without_datasets(paths: list[str], sizes: dict[str, int], top: str, is_plai
     return [path for path in paths if path not in datasets]
 
 
+def _may_be_fixture(path: str, size: int) -> bool:
+    return size <= _FIXTURE_BYTES and bool(_FIXTURE.search(path))
+
+
+def may_be_code(path: str, size: int) -> bool:
+    """Whether a file can be a repository's in a source that has no `kind`."""
+    return is_source_file(path) or bool(notice_of(path)) or _may_be_fixture(path, size)
+
+
+def _only_code(paths: list[str], sizes: dict[str, int], is_marked: bool) -> list[str]:
+    """A project's JSON files are its settings and test data. Those beside a scraper are what the user came for."""
+    sources = [path for path in paths if is_source_file(path)]
+    fixtures = {path for path in paths if _may_be_fixture(path, sizes[path])}.difference(sources)
+    is_project = is_marked or len(sources) >= _SCRIPTS_PER_FIXTURE * len(fixtures)
+    if not is_project or sum(sizes[path] for path in fixtures) > sum(sizes[path] for path in sources):
+        fixtures = set()
+    return [path for path in paths if sources and (path in fixtures or is_source_file(path) or notice_of(path))]
+
+
 def find_repositories(
     sizes: dict[str, int], options: ReadOptions, checkouts: Iterable[str] = (), is_archive: bool = False
 ) -> dict[str, list[str]]:
     """Each repository's top folder, with its files. A file that is in none is read as its format says.
 
-    Unless the source's kind is `code`, only source files and their notices are a repository's.
+    Unless the source's kind is `code`, only source files, notices and a project's own data are a repository's.
     """
     if options.kind not in (None, "code") or options.format not in (None, "text"):
         return {}
@@ -126,8 +147,7 @@ def find_repositories(
         found[tops[folder]].append(path)
     for top, paths in found.items():
         if options.kind is None:
-            has_code = any(map(is_source_file, paths))
-            found[top] = [path for path in paths if has_code and (is_source_file(path) or notice_of(path))]
+            found[top] = _only_code(paths, sizes, tree.signs[top] >= _Sign.LICENSE)
         elif options.format is None:
             is_plainly_one = is_archive or tree.signs[top] >= _Sign.MANIFEST
             found[top] = _without_datasets(paths, sizes, top, is_plainly_one)

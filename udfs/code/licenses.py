@@ -149,7 +149,7 @@ def expression_of(written: str, define: Callable[[str], str | None] = lambda nam
         return license_in(written)
     # Cargo once spelt a choice with a slash.
     spelt = re.sub(r"(?i)(?<=\w)/(?!x11)(?=\w)", " OR ", written)
-    pieces = [piece for piece in (part.strip(" ,") for part in re.split(r"(?i)([()]| and | or )", spelt)) if piece]
+    pieces = [piece for piece in (part.strip(" ,.") for part in re.split(r"(?i)([()]| and | or )", spelt)) if piece]
     terms = [piece if _is_operator(piece) else _identifier(piece) or define(piece) for piece in pieces]
     expression = _canonical(" ".join(filter(None, terms))) if all(terms) else None
     return expression or license_in(written)

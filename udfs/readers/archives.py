@@ -6,13 +6,12 @@ import io
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from udfs.code.joining import Joiner
-from udfs.code.languages import is_source_file
-from udfs.code.layout import ARCHIVE_SUFFIX, find_repositories
+from udfs.code.layout import ARCHIVE_SUFFIX, find_repositories, may_be_code
 from udfs.code.notices import NOTICE_BYTES, notice_of
 from udfs.readers.decompression import codec_of
 from udfs.readers.members import BLOCK_BYTES, Allowance, Member, members_of
@@ -29,6 +28,13 @@ _ALL_NOTICES_BYTES = 2**28
 _NOT_DAMAGE = (StorageError, MemoryError, ImportError)
 
 Places = dict[str, tuple[Repository, str]]
+
+
+class Formats(NamedTuple):
+    """For the members that are no repository's files."""
+
+    read: Reader
+    has_members: Callable[[InputFile, ReadOptions], bool]  # false of an archive that is one document
 
 
 def is_archive(name: str) -> bool:
@@ -118,8 +124,8 @@ def _unpacked(member: Member, name: str) -> Iterator[InputFile]:
 
 
 class _Archive:
-    def __init__(self, file: InputFile, options: ReadOptions, read: Reader, outer: "_Archive | None") -> None:
-        self.file, self.options, self.read = file, options, read
+    def __init__(self, file: InputFile, options: ReadOptions, formats: Formats, outer: "_Archive | None") -> None:
+        self.file, self.options, self.formats = file, options, formats
         self.depth: int = outer.depth + 1 if outer else 1
         size = 0 if outer else _stored_size(file)
         # One for the surveys and one for the reading, shared with the archives around this one.
@@ -131,10 +137,9 @@ class _Archive:
 
     def _records_of(self, member: Member, name: str, joiner: Joiner | None) -> Iterator[Record]:
         options = self.options
-        may_be_code = options.kind == "code" or is_source_file(member.name) or notice_of(member.name)
         if _HIDDEN.search(member.name):
             yield Record(0, drop_reason="hidden_file")
-        elif may_be_code and member.name in self.places:
+        elif (options.kind == "code" or may_be_code(member.name, member.size)) and member.name in self.places:
             repository, path = self.places[member.name]
             if member.open:
                 file = in_memory(name, b"".join(_blocks(member, options.max_record_bytes + 1)))
@@ -145,15 +150,15 @@ class _Archive:
                 yield record
         elif member.open is None:
             yield Record(0, drop_reason="link")
-        elif is_archive(name) and self.depth == MAX_NESTING:
-            yield damaged(0, b"", "too_deep", f"archives lie within each other more than {MAX_NESTING} deep")
         else:
             with _unpacked(member, name) as file:
-                if is_archive(name):
-                    yield from _Archive(file, options, self.read, self).records()
-                else:
+                if not (is_archive(name) and self.formats.has_members(file, options)):
                     self.allowances[1].spend(_growth(file))
-                    yield from self.read(file, options)
+                    yield from self.formats.read(file, options)
+                elif self.depth < MAX_NESTING:
+                    yield from _Archive(file, options, self.formats, self).records()
+                else:
+                    yield damaged(0, b"", "too_deep", f"archives lie within each other more than {MAX_NESTING} deep")
 
     def _members(self, joiner: Joiner) -> Iterator[Record]:
         seen = Counter[str]()
@@ -186,6 +191,5 @@ class _Archive:
             yield from joiner.records()
 
 
-def read_archive(file: InputFile, options: ReadOptions, read: Reader) -> Iterator[Record]:
-    """`read` gives the records of a member that is no repository's file."""
-    return _Archive(file, options, read, None).records()
+def read_archive(file: InputFile, options: ReadOptions, formats: Formats) -> Iterator[Record]:
+    return _Archive(file, options, formats, None).records()

@@ -10,7 +10,7 @@ import mmh3
 
 from udfs.code.documents import describe_record
 from udfs.code.languages import is_source_file
-from udfs.readers.archives import is_archive, read_archive
+from udfs.readers.archives import Formats, is_archive, read_archive
 from udfs.readers.delimited import read_csv
 from udfs.readers.delta import read_table_part
 from udfs.readers.jsonl import read_jsonl
@@ -37,7 +37,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _read_members(file: InputFile, options: ReadOptions) -> Iterator[Record]:
-    return read_archive(file, options, read_records)
+    return read_archive(file, options, Formats(read_records, lambda *member: reader_of(*member) is _read_members))
 
 
 def reader_of(file: InputFile, options: ReadOptions) -> Reader | None:

@@ -165,6 +165,21 @@ def test_without_a_kind_only_source_files_are_code(tmp_path, start):
     }
 
 
+@pytest.mark.parametrize(
+    ("beside", "kinds"),
+    [
+        ({"LICENSE": MIT, "a.py": "x = 1\n" * 20}, ["code"]),
+        ({f"{number}.py": "x = 1\n" for number in range(10)}, ["code"]),
+        ({"scrape.py": "x = 1\n" * 20}, ["prose", "prose"]),
+        ({"LICENSE": MIT, "scrape.py": "x = 1\n"}, ["prose", "prose"]),
+    ],
+)
+def test_without_a_kind_json_is_code_only_in_a_project(tmp_path, beside, kinds):
+    files = {"data.json": jsonl_of({"text": "one"}, {"text": "two"})} | beside
+    rows = ingest(write_files(tmp_path, under("a", files) | {"b.tar": tar_of(files)}))
+    assert [row["kind"] for origin, row in rows.items() if "/data.json#" in origin] == kinds * 2
+
+
 def test_a_compressed_source_file_is_code(tmp_path):
     (row,) = ingest(write_files(tmp_path, {"a.py.gz": gzip.compress(b"x = 1\n")})).values()
     assert (row["text"], row["kind"], row["language"]) == ("x = 1\n", "code", "Python")
