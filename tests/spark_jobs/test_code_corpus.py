@@ -1,10 +1,9 @@
 import json
 import random
 
-from deltalake import DeltaTable
-
 import tokenmill
 from tests.repositories import APACHE, MIT, jsonl_of, tar_of, under, write_files, zip_of
+from tests.workspaces import rows_of
 
 HEADER = "".join(
     f"# Copyright and license, clause {number} of a long and widely copied text.\n" for number in range(60)
@@ -40,7 +39,7 @@ def test_forks_and_stubs_are_dropped_and_a_rerun_follows_the_files(spark, tmp_pa
     recipe.write_text(json.dumps({"workspace": "out", "sources": sources, "stages": stages}))
 
     tokenmill.run(recipe)
-    rows = read_table(tmp_path / "out/tables/dedup_repositories")
+    rows = rows_of(tmp_path / "out/tables/dedup_repositories", "origin")
     assert {(origin.split("/")[0], row["drop_reason"]) for origin, row in rows.items()} == {
         *((name, None) for name in ("original", "other", "another", "stack.jsonl#1")),
         ("original.zip", "fork"),
@@ -57,6 +56,6 @@ def test_forks_and_stubs_are_dropped_and_a_rerun_follows_the_files(spark, tmp_pa
     write_files(tmp_path / "repos", {"other/LICENSE": APACHE})
     recipe.write_text(json.dumps({"workspace": "out", "sources": sources, "stages": stages[:1]}))
     assert tokenmill.run(recipe) == ["ingest"] and tokenmill.run(recipe) == []
-    rows = read_table(tmp_path / "out/tables/ingest")
+    rows = rows_of(tmp_path / "out/tables/ingest", "origin")
     licenses = [json.loads(rows[f"{name}/m0.py#1"]["meta"])["license"] for name in ("other", "another")]
     assert licenses == ["Apache-2.0", "MIT"]
