@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Iterator
 
+from udfs.documents.gutenberg import without_boilerplate
+from udfs.documents.wraps import unwrap
 from udfs.readers.records import InputFile, ReadOptions, Record, too_large
 from udfs.readers.streams import COMPRESSED_SUFFIXES, open_text, undecodable
 
@@ -18,6 +20,8 @@ KINDS = {
     for kind, suffixes in (("prose", _PROSE), ("math", _MATH), ("code", _CODE))
     for suffix in suffixes.split()
 }
+# In the other kinds of prose, line ends are part of the markup.
+_UNMARKED = ("txt", "text", "")
 
 
 def suffix_of(name: str) -> str:
@@ -34,7 +38,12 @@ def read_plain(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     raw = text.encode(errors="surrogateescape")
     if len(raw) > options.max_record_bytes:
         yield too_large(1, raw, options)
+    elif fault := undecodable(1, text):
+        yield fault
     elif text:
-        yield undecodable(1, text) or Record(
-            1, raw, text, KINDS.get(suffix_of(file.name), "prose"), source_id=file.name
-        )
+        suffix = suffix_of(file.name)
+        record = Record(1, raw, text, KINDS.get(suffix, "prose"), source_id=file.name)
+        if suffix in _UNMARKED and options.kind in (None, "prose"):
+            book, record.meta = without_boilerplate(text.replace("\r\n", "\n").replace("\r", "\n"))
+            record.text = unwrap(book)
+        yield record

@@ -1,0 +1,98 @@
+"""arXiv's sources: one paper's archive or gzipped .tex file, or a bulk archive of those."""
+
+import io
+import math
+import posixpath
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+from udfs.documents.arxiv_names import arxiv_id, is_bulk_member
+from udfs.documents.latex import parse_paper
+from udfs.documents.parsing import Refused, parse_into
+from udfs.documents.pdf import pdf_record
+from udfs.documents.tars import is_tar, members
+from udfs.readers.records import InputFile, ReadOptions, Record, damaged
+from udfs.readers.streams import StorageError, encoding_of, open_bytes
+
+_SOURCE_SUFFIXES = ("", ".tex", ".ltx", ".latex", ".sty", ".txt", ".def", ".inc")
+# A paper's figures may make it this many times `max_record_size`.
+_UNPACKED_FACTOR = 16
+_SPOOL_BYTES = 2**24
+
+
+def _sources(stream: io.BufferedReader, limit: int) -> dict[str, bytes]:
+    sources, total = {}, 0
+    for path, size, content in members(stream, _UNPACKED_FACTOR * limit):
+        name = posixpath.basename(path).lower()
+        if posixpath.splitext(name)[1] in _SOURCE_SUFFIXES and not name.startswith("._"):
+            if (total := total + size) > limit:
+                raise Refused("too_large", f"the paper's sources are over `max_record_size`, {limit:,} bytes")
+            sources[path] = content.read()
+    return sources
+
+
+def _decoded(content: bytes, options: ReadOptions) -> str:
+    text = content.decode(options.encoding or encoding_of(content), "replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _paper(number: int, stream: io.BufferedReader, options: ReadOptions) -> Record:
+    limit, start = options.max_record_bytes, stream.read(512)
+    stream.seek(0)
+    if start.startswith(b"%PDF"):
+        return pdf_record(number, "", stream.read(limit + 1), options)
+    sources = _sources(stream, limit) if is_tar(start) else {"main.tex": stream.read(limit + 1)}
+    if len(raw := b"".join(sources.values())) > limit:
+        raise Refused("too_large", f"the paper's source is over `max_record_size`, {limit:,} bytes")
+    files = {path: _decoded(content, options) for path, content in sources.items()}
+    return parse_into(Record(number, raw, kind="math"), options, parse_paper, files, limit)
+
+
+def _record(number: int, file: InputFile, options: ReadOptions) -> Record:
+    try:
+        with open_bytes(file) as stream:
+            record = _paper(number, stream, options)
+    except Refused as refusal:
+        record = damaged(number, b"", refusal.reason, str(refusal))
+    except (StorageError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # whatever a decompressor raises, it costs this paper alone
+        reason = "truncated_file" if isinstance(error, EOFError) else "unreadable_file"
+        record = damaged(number, b"", reason, f"{type(error).__name__}: {error}")
+    identifier = arxiv_id(file.name)
+    record.source_id = identifier or file.name
+    record.url = f"https://arxiv.org/abs/{identifier}" if identifier else None
+    return record
+
+
+def _member_record(number: int, path: str, content: IO[bytes], options: ReadOptions) -> Record:
+    """The copy tells damage to the bulk archive, which ends it, from damage to one paper."""
+    copy: Any
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as copy:
+        shutil.copyfileobj(content, copy)
+        copy.seek(0)
+        return _record(number, InputFile(path, lambda: copy), options)
+
+
+def _is_bulk(stream: io.BufferedReader) -> bool:
+    return is_tar(stream.read(512)) and is_bulk_member(next(members(stream, math.inf), ("",))[0])
+
+
+def read_arxiv(file: InputFile, options: ReadOptions) -> Iterator[Record]:
+    with open_bytes(file) as stream:
+        if not stream.peek(1):
+            return
+        if not _is_bulk(stream):
+            yield _record(1, file, options)
+            return
+        try:
+            for number, (path, size, content) in enumerate(members(stream, math.inf), 1):
+                if size > _UNPACKED_FACTOR * options.max_record_bytes:
+                    yield damaged(number, b"", "too_large", f"{path} has {size:,} bytes")
+                else:
+                    yield _member_record(number, path, content, options)
+        except tarfile.ReadError as error:
+            raise EOFError(f"the archive is cut short: {error}") from error

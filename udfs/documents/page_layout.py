@@ -1,0 +1,101 @@
+"""From the lines of typeset pages to paragraphs."""
+
+import re
+import statistics
+from collections import defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+from udfs.documents.wraps import LIST_ITEM, SENTENCE_END, UNSPACED, join_paragraph, mend_hyphens
+
+_NUMBER = re.compile(r"\d+|\b[ivxl]+$")
+_EDGE_LINES = 2
+_REPEATS, _REPEAT_GAP = 3, 2
+_NEIGHBOURS = 4
+# In heights of its type. A narrower run of lines is a table, a list or verse.
+_NARROWEST_COLUMN = 12
+
+
+class Line(NamedTuple):
+    text: str
+    left: float
+    right: float
+    baseline: float  # from the foot of the page
+    height: float
+
+
+def _edges(lines: list[Line]) -> set[Line]:
+    """The lines at the head and the foot of a page that stand apart from the rest."""
+    ordered = sorted(lines, key=lambda line: line.baseline)
+    edges = set()
+    for side in (ordered, ordered[::-1]):
+        for count, (line, inner) in enumerate(pairwise(side[: _EDGE_LINES + 1]), 1):
+            if abs(line.baseline - inner.baseline) > 1.5 * inner.height:
+                edges.update(side[:count])
+    return edges if len(lines) > 1 else set(lines)
+
+
+def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+    """Page numbers go, and what stands at the same place on page after page, apart from its numbers."""
+
+    def key(line: Line) -> tuple[str, int]:
+        return _NUMBER.sub("0", line.text), round(line.baseline)
+
+    edges = [_edges(lines) for lines in pages]
+    places = defaultdict(set)
+    for number, lines in enumerate(edges):
+        for line in lines:
+            places[key(line)].add(number)
+    running = {
+        name
+        for name, numbers in places.items()
+        if (name[0] == "0" and len(pages) > 1)
+        or sum(after - before <= _REPEAT_GAP for before, after in pairwise(sorted(numbers))) >= _REPEATS - 1
+    }
+    kept = [
+        [line for line in lines if line not in edge or key(line) not in running]
+        for lines, edge in zip(pages, edges, strict=True)
+    ]
+    return kept if any(kept) else pages
+
+
+def _is_full(line: Line, following: Line, neighbours: list[Line], slack: float) -> bool:
+    """The next word would not have fitted, in the column that the lines around it show."""
+    margin = max(other.right for other in [line, *neighbours] if other is line or other.left < line.right)
+    word = 2 if UNSPACED.match(following.text) else len(following.text.partition(" ")[0]) + 2
+    needed = word * (following.right - following.left) / len(following.text)
+    return margin - line.left > _NARROWEST_COLUMN * line.height and line.right + needed + slack > margin
+
+
+def _separator(line: Line, following: Line, neighbours: list[Line], leading: float, is_first: bool) -> str:
+    """Nothing within a paragraph, a line end within a block such as a list, a blank line between blocks."""
+    drop = line.baseline - following.baseline
+    is_next_column = drop < -line.height
+    ends_sentence = SENTENCE_END.search(line.text[-4:])
+    runs_on = not ends_sentence and (following.text[0].islower() or UNSPACED.match(following.text))
+    if drop > 1.2 * leading * max(line.height, following.height) and not (runs_on and drop < 2.5 * line.height):
+        return "\n\n"
+    if abs(drop) < line.height / 2:
+        return ""
+    slack = line.height * (4 if runs_on and following.text[0].islower() else 1)
+    if LIST_ITEM.match(following.text) or ". . . ." in line.text or not _is_full(line, following, neighbours, slack):
+        return "\n\n" if is_next_column else "\n"
+    if is_next_column:
+        return "" if runs_on else "\n\n"
+    is_indented = following.left > line.left + line.height / 2 and not LIST_ITEM.match(line.text)
+    is_other_type = abs(line.height - following.height) > 0.15 * line.height
+    return "\n" if not runs_on and ((is_indented and (ends_sentence or not is_first)) or is_other_type) else ""
+
+
+def paragraphs(pages: list[list[Line]]) -> str:
+    lines = [line for page in pages for line in page]
+    steps = [(line.baseline - after.baseline) / line.height for line, after in pairwise(lines) if line.height]
+    leading = statistics.median_low([step for step in steps if 0.7 < step < 3] or [1.2])
+    parts, start = [], 0
+    for end, (line, following) in enumerate(pairwise(lines), 1):
+        neighbours = lines[max(0, end - 1 - _NEIGHBOURS) : end + _NEIGHBOURS]
+        if separator := _separator(line, following, neighbours, leading, is_first=start == end - 1):
+            parts += [join_paragraph([one.text for one in lines[start:end]]), separator]
+            start = end
+    parts.append(join_paragraph([one.text for one in lines[start:]]))
+    return mend_hyphens("".join(parts), typeset=True)

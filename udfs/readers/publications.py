@@ -1,0 +1,103 @@
+"""Wikis, questions and answers, papers and books: which files they are, and their readers."""
+
+import importlib
+import posixpath
+import re
+from collections.abc import Iterator
+
+from udfs.documents import seven_zip
+from udfs.documents.arxiv_names import BULK_ARCHIVE, arxiv_id, is_bulk_member
+from udfs.documents.parsing import Refused
+from udfs.documents.tars import is_tar, members
+from udfs.readers.plain import KINDS, suffix_of
+from udfs.readers.records import InputFile, Reader, ReadOptions, Record
+from udfs.readers.streams import StorageError, open_bytes
+
+_HEAD_BYTES = 2**13
+_FIRST_MEMBERS, _FIRST_BYTES = 500, 2**26
+# Wikipedia's dumps come in parts such as .xml-p1p41242.
+_XML_SUFFIX = re.compile(r"xml(?:-.*)?")
+_ROOT = re.compile(rb"<(?![?!])([\w:.-]+)")
+_POST = re.compile(rb"<row\s[^<]*\bPostTypeId=")
+_DUMP_NAMES = {
+    "mediawiki": re.compile(r".*-pages-(?:articles|meta)[\w-]*\.xml.*"),
+    "stackexchange": re.compile(r"posts\.xml.*|.*(?:-posts|\.com|\.net)\.7z"),
+}
+_DOCUMENT_CLASS = re.compile(rb"^[ \t]*\\document(?:class|style)\b", re.MULTILINE)
+
+
+def _lazy(name: str) -> Reader:
+    def read(file: InputFile, options: ReadOptions) -> Iterator[Record]:
+        reader: Reader = getattr(importlib.import_module(f"udfs.documents.{name}"), f"read_{name}")
+        return reader(file, options)
+
+    return read
+
+
+READERS: dict[str, Reader] = {name: _lazy(name) for name in ("mediawiki", "stackexchange", "arxiv", "epub", "pdf")}
+
+
+def _dump_format(head: bytes) -> str | None:
+    head = head.replace(b"\0", b"")  # UTF-16
+    root = _ROOT.search(re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", head))
+    if root and root[1] == b"mediawiki":
+        return "mediawiki"
+    return "stackexchange" if root and root[1] == b"posts" and _POST.search(head) else None
+
+
+def _holds_papers(file: InputFile) -> bool:
+    """A paper under any other name has its main file at the top, and no code. A repository has a folder there."""
+    is_named, has_main = bool(arxiv_id(file.name)), False
+    with open_bytes(file) as stream:
+        try:
+            for number, (path, _, content) in enumerate(members(stream, _FIRST_BYTES)):
+                suffix = suffix_of(path)
+                if (number == 0 and is_bulk_member(path)) or (is_named and suffix in ("tex", "ltx")):
+                    return True
+                if number == _FIRST_MEMBERS:
+                    return is_named
+                if not is_named and (KINDS.get(suffix) == "code" or path.startswith(".git")):
+                    return False
+                if suffix == "tex" and "/" not in path:
+                    has_main = has_main or bool(_DOCUMENT_CLASS.search(content.read(_HEAD_BYTES)))
+        except Refused:
+            return is_named or has_main
+    return has_main
+
+
+def _format_by_content(file: InputFile, suffix: str) -> str | None:
+    with open_bytes(file) as stream:
+        head = stream.read1(_HEAD_BYTES)
+    if head.startswith(seven_zip.MAGIC):
+        return "stackexchange" if "posts.xml" in seven_zip.member_names(file) else None
+    if is_tar(head):
+        return "arxiv" if _holds_papers(file) else None
+    if _XML_SUFFIX.fullmatch(suffix):
+        return _dump_format(head)
+    if head.startswith(b"%PDF"):
+        return "pdf"
+    is_tex = _DOCUMENT_CLASS.search(head) or (arxiv_id(file.name) and (b"\\" in head or head.startswith(b"%")))
+    return "arxiv" if is_tex else _dump_format(head)
+
+
+def _format_by_name(name: str) -> str | None:
+    named = (format for format, pattern in _DUMP_NAMES.items() if pattern.fullmatch(name.lower()))
+    return "arxiv" if arxiv_id(name) else next(named, None)
+
+
+def format_of(file: InputFile) -> str | None:
+    """A key of `READERS`, or None. Only a file whose name leaves it open is looked into."""
+    name, suffix = posixpath.basename(file.name), suffix_of(file.name)
+    if suffix in ("pdf", "epub"):
+        return suffix
+    if BULK_ARCHIVE.fullmatch(name):
+        return "arxiv"
+    is_packed = suffix in ("tar", "tgz", "7z") or (not suffix and name.lower().endswith((".gz", ".bz2")))
+    if not (is_packed or _XML_SUFFIX.fullmatch(suffix) or arxiv_id(name)):
+        return None
+    try:
+        return _format_by_content(file, suffix)
+    except (StorageError, MemoryError, ImportError):
+        raise
+    except Exception:  # the reader that its name suggests will say what the damage is
+        return _format_by_name(name)
