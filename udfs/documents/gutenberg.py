@@ -11,7 +11,8 @@ _END = re.compile(
     r"^[ \t*]{0,20}END OF (?:THE |THIS )?(?:COPYRIGHTED )?PROJECT GUTENBERG", re.MULTILINE | re.IGNORECASE
 )
 _CREDIT = re.compile(r"\s*(?:Produced by|E-?text prepared by|This e-?(?:text|book) was (?:produced|prepared) by).*\n")
-_CREDIT_LINES = re.compile(r"(?:.+\n){0,5}\n")
+_CREDIT_LINES = re.compile(r"(?:[ \t]*+\S.*\n){0,5}[ \t]*\n")
+_LEADING_BLANKS = re.compile(r"\A\s*\n")
 _FIELD = re.compile(r"^(Title|Author): +(.+)", re.MULTILINE)
 # The longest header, of the 1990s, is under half of this, and so is the longest footer.
 _EDGE_CHARACTERS = 50_000
@@ -22,7 +23,7 @@ def _book(text: str) -> str:
         text = text[: end.start()]
     if (credit := _CREDIT.match(text)) and (rest := _CREDIT_LINES.match(text, credit.end())):
         text = text[rest.end() :]
-    return text.strip("\n").rstrip()
+    return _LEADING_BLANKS.sub("", text).rstrip()
 
 
 def without_boilerplate(text: str) -> tuple[str, dict[str, str]]:

@@ -1,6 +1,7 @@
 """Undoing hard wraps: line ends that were put in only because a line was full."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ _LAID_OUT = re.compile(
     r"^\s*(?:#+ |>|[-=*_~]{3,}\s*$|第[零〇一二三四五六七八九十百千\d]+[章回节節卷]\s)|\||\S\t|\S {4}|[{}]| = |\);$"
 )
 _FENCE = re.compile(r"\s*(?:```|~~~)")
-_PAUSE = re.compile(r"[^\W\d][,.;?!]['\"’”]? |[，。；！？、]")
+_PAUSE = re.compile(r"[^\W\d][,.;?!]['\"’”]?\s|[，。；！？、]")
 
 # Stands for a hyphen at a line's end until the whole text can say whether it belongs to the word.
 BREAK_HYPHEN = "\ufffe"
@@ -74,8 +75,10 @@ def mend_hyphens(text: str, typeset: bool) -> str:
 
 
 def _columns(text: str) -> int:
-    if text.isascii() or not (wide := sum(map(len, _WIDE_RUN.findall(text)))):
+    if text.isascii():
         return len(text)
+    if not (wide := sum(map(len, _WIDE_RUN.findall(text)))):
+        return len(unicodedata.normalize("NFC", text))
     return len(text) + wide + sum(map(text.count, "“”‘’…—"))
 
 

@@ -19,10 +19,8 @@ _FIRST_MEMBERS, _FIRST_BYTES = 500, 2**26
 _XML_SUFFIX = re.compile(r"xml(?:-.*)?")
 _ROOT = re.compile(rb"<(?![?!])([\w:.-]+)")
 _POST = re.compile(rb"<row\s[^<]*\bPostTypeId=")
-_DUMP_NAMES = {
-    "mediawiki": re.compile(r".*-pages-(?:articles|meta)[\w-]*\.xml.*"),
-    "stackexchange": re.compile(r"posts\.xml.*|.*(?:-posts|\.com|\.net)\.7z"),
-}
+_WIKI_NAME = re.compile(r".*-pages-(?:articles|meta)[\w-]*\.xml(?:-[\w-]+)?(?:\.(?:bz2|gz|xz|zst))?")
+_POSTS_NAME = re.compile(r"posts\.xml.*|.*(?:-posts|\.com|\.net)\.7z", re.IGNORECASE)
 _DOCUMENT_CLASS = re.compile(rb"^[ \t]*\\document(?:class|style)\b", re.MULTILINE)
 
 
@@ -80,11 +78,6 @@ def _format_by_content(file: InputFile, suffix: str) -> str | None:
     return "arxiv" if is_tex else _dump_format(head)
 
 
-def _format_by_name(name: str) -> str | None:
-    named = (format for format, pattern in _DUMP_NAMES.items() if pattern.fullmatch(name.lower()))
-    return "arxiv" if arxiv_id(name) else next(named, None)
-
-
 def format_of(file: InputFile) -> str | None:
     """A key of `READERS`, or None. Only a file whose name leaves it open is looked into."""
     name, suffix = posixpath.basename(file.name), suffix_of(file.name)
@@ -92,6 +85,8 @@ def format_of(file: InputFile) -> str | None:
         return suffix
     if BULK_ARCHIVE.fullmatch(name):
         return "arxiv"
+    if _WIKI_NAME.fullmatch(name):
+        return "mediawiki"
     is_packed = suffix in ("tar", "tgz", "7z") or (not suffix and name.lower().endswith((".gz", ".bz2")))
     if not (is_packed or _XML_SUFFIX.fullmatch(suffix) or arxiv_id(name)):
         return None
@@ -100,4 +95,4 @@ def format_of(file: InputFile) -> str | None:
     except (StorageError, MemoryError, ImportError):
         raise
     except Exception:  # the reader that its name suggests will say what the damage is
-        return _format_by_name(name)
+        return "arxiv" if arxiv_id(name) else "stackexchange" if _POSTS_NAME.fullmatch(name) else None

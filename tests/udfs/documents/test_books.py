@@ -103,6 +103,7 @@ def test_gutenbergs_header_and_footer_go(samples, start, end):
     text = f"\ufeffA notice.\n\nTitle: Mill\n\n{start}\n\n{wrapped(ENGLISH)}\n\n{end}\n\nTerms.\n".replace("\n", "\r\n")
     (book,) = samples.read("pg1.txt", text)
     assert (book.text, book.meta) == ("\n\n".join(ENGLISH), {"title": "Mill"})
+    assert samples.read("pg1.txt", text.replace("\r\n", "  \n"))[0].text == book.text
 
 
 def test_markup_and_code_are_left_alone(samples):

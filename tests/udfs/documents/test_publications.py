@@ -23,6 +23,7 @@ POSTS = '<?xml version="1.0"?>\n<!-- <a> -->\n<posts><row Id="1" PostTypeId="1" 
         ("export.xml", WIKI, "mediawiki"),
         ("zhwiki-latest-pages-articles1.xml-p1p187712", WIKI, "mediawiki"),
         ("enwiki-latest-pages-articles.xml.bz2", b"BZh9 damaged", "mediawiki"),
+        ("enwiki-latest-pages-articles.xml.bz2-rss.xml", "<rss/>", None),
         ("renamed.XML", POSTS, "stackexchange"),
         ("posts.xml", "<posts><post>A blog</post></posts>", None),
         ("Comments.xml", '<comments><row Id="1" /></comments>', None),
