@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import Field
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from tokenmill import DocumentJob, Stage, StageSettings
+from tokenmill.documents import with_results
 from udfs.wrappers import per_document
 
-FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string"
+FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string, error string"
 
 
 class Settings(StageSettings):
@@ -37,9 +37,7 @@ def cleaning(fix_mojibake: bool, mask_urls: bool) -> Callable[[str, str], dict[s
 
 def clean(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
     prepare = functools.partial(cleaning, stage.settings.fix_mojibake, stage.settings.mask_urls)
-    documents = documents.withColumn("cleaned", per_document(prepare, FIELDS, "text", "kind"))
-    results = {name: F.col("cleaned")[name] for name in ("changes", "lang", "script", "drop_reason")}
-    return documents.withColumns(results | {"text": F.coalesce("cleaned.text", "text")}).drop("cleaned")
+    return with_results(documents, per_document(prepare, FIELDS, "text", "kind"))
 
 
 job = DocumentJob(Settings, clean)

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from spark_jobs.tokenizing.vocabulary import TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.assets import Asset, Fetched
+from tokenmill.documents import with_results
 from tokenmill.errors import suggestion
 from tokenmill.receipts import Details
 from udfs.tokens.encoder import Encoder, load_encoder
@@ -67,19 +68,15 @@ def check(stage: Stage[Settings]) -> None:
 
 def encoding(tokenizer: Fetched) -> Callable[[str], dict[str, Any]]:
     encoder = load_encoder(tokenizer.path(TOKENIZER_FILE))
-    return lambda text: {"tokens": encoder.encode(text)}
+    return lambda text: {"tokens": tokens} if (tokens := encoder.encode(text)) else {"drop_reason": "no_tokens"}
 
 
 def encode(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
     prepare = functools.partial(encoding, stage.ship(stage.settings.tokenizer))
-    encoded = documents.withColumn("tokens", per_document(prepare, "tokens array<int>", "text")["tokens"])
-    return encoded.withColumns(
-        {
-            "token_count": F.size("tokens").cast("bigint"),
-            "token_hash": F.xxhash64("tokens"),
-            "drop_reason": F.when(F.size("tokens") == 0, "no_tokens"),
-        }
+    encoded = with_results(
+        documents, per_document(prepare, "tokens array<int>, drop_reason string, error string", "text")
     )
+    return encoded.withColumns({"token_count": F.size("tokens").cast("bigint"), "token_hash": F.xxhash64("tokens")})
 
 
 def tokenizer_files(stage: Stage[Settings]) -> dict[str, bytes]:

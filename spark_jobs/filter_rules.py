@@ -6,17 +6,17 @@ from typing import Any, Literal
 
 from pydantic import Field
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from spark_jobs.rule_sets.profiles import OTHER, RuleSet, profile_keys
 from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.assets import Asset, Fetched
+from tokenmill.documents import with_results
 from tokenmill.settings import Languages
 from udfs.rules.names import SIGNALS, signals_of
 from udfs.urls import UrlList
 from udfs.wrappers import per_document
 
-FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string"
+FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string, error string"
 Urls = tuple[str, ...] | Fetched
 
 
@@ -93,10 +93,7 @@ def filter_rules(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
     signals = signals_of(key for values in keys.values() for key, bound in values.items() if bound is not None)
     fields = ", ".join([FIELDS, *(f"{signal} double" for signal in signals)])
     prepare = functools.partial(judging, keys, settings.keep_languages, urls)
-    judged = documents.withColumn("verdict", per_document(prepare, fields, "text", "kind", "lang", "url"))
-    results = {name: F.col("verdict")[name] for name in ("text", "changes", "lang", "script", "drop_reason", *signals)}
-    merged = {name: F.coalesce(value, name) if name in judged.columns else value for name, value in results.items()}
-    return judged.withColumns(merged).drop("verdict")
+    return with_results(documents, per_document(prepare, fields, "text", "kind", "lang", "url"))
 
 
 job = DocumentJob(Settings, filter_rules, adds=SIGNALS, check=profiles)

@@ -120,7 +120,7 @@ def read(shards: dict[int, list[SourceFile]], stage: Stage[Settings]) -> DataFra
     return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)  # type: ignore[arg-type]
 
 
-job = SourceJob(Settings, read, group=group_files, check=check, adds=("error",), version=2)
+job = SourceJob(Settings, read, group=group_files, check=check)
 
 if __name__ == "__main__":
     job.main()

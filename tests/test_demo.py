@@ -90,7 +90,8 @@ def test_counts_equal_the_committed_rows(demo):
         expected = collections.defaultdict(lambda: [0, 0])
         for row in rows_of(demo / "tables" / stage).values():
             fate = ("kept" if row["kept"] else "dropped", row["drop_reason"], row["input_bytes"])
-            for outcome, rule, size in [fate, *(("changed", *change) for change in row["changes"] or [])]:
+            damage = [("damaged", *fate[1:])] if row["error"] else []
+            for outcome, rule, size in [fate, *damage, *(("changed", *change) for change in row["changes"] or [])]:
                 totals = expected[row["source"], row["lang"], outcome, rule]
                 totals[:] = totals[0] + 1, totals[1] + size
         [receipt] = (demo / "tables" / stage / "_tokenmill" / "receipts").iterdir()

@@ -6,7 +6,6 @@ import contextlib
 import logging
 import sys
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
@@ -20,6 +19,7 @@ from tokenmill.receipts import Receipt
 from tokenmill.session import Engine
 
 _PIPED_WIDTH = 200
+_MOST_ROWS = 20
 
 
 def _console() -> Console:
@@ -69,16 +69,10 @@ def _funnel_row(outcome: Outcome) -> dict[str, object]:
 
 def _losses(receipts: list[Receipt]) -> list[dict[str, object]]:
     """For each source, the documents that each stage dropped."""
-    dropped = {receipt.stage: Counter[str | None]() for receipt in receipts}
-    for receipt in receipts:
-        for tally in receipt.tallies:
-            dropped[receipt.stage][tally.source] += tally.documents if tally.outcome == "dropped" else 0
-    entered = Counter[str | None]()
-    for tally in receipts[0].tallies if receipts else ():
-        entered[tally.source] += tally.documents if tally.outcome in ("kept", "dropped") else 0
+    dropped = {receipt.stage: receipt.by_source("dropped") for receipt in receipts}
     return [
         {"source": source, "docs in": count} | {stage: lost[source] for stage, lost in dropped.items() if lost.total()}
-        for source, count in entered.items()
+        for source, count in receipts[0].by_source("kept", "dropped").items()
     ]
 
 
@@ -88,7 +82,8 @@ def print_funnel(outcomes: Iterable[Outcome]) -> None:
     for receipt in (outcome.receipt for outcome in outcomes):
         changes = [{"rule": rule, "documents": count} for rule, count in receipt.by_rule("changed")]
         for title, rows in {"Text changed": changes, **receipt.details}.items():
-            print_table(f"{receipt.stage}: {title}", rows)
+            cut = f" (the first {_MOST_ROWS} of {len(rows):,} in the receipt)" if len(rows) > _MOST_ROWS else ""
+            print_table(f"{receipt.stage}: {title}{cut}", rows[:_MOST_ROWS])
     if any(receipt.total("documents", "dropped") for receipt in counted):
         print_table("Documents dropped, by source", _losses(counted))
     print_table("Funnel", [_funnel_row(outcome) for outcome in outcomes])

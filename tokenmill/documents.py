@@ -21,6 +21,7 @@ COLUMNS = {
     "meta": "string",
     "kept": "boolean",
     "drop_reason": "string",
+    "error": "string",
     "flags": "array<string>",
     "duplicate_of": "string",
     "cluster_size": "bigint",
@@ -72,7 +73,7 @@ def kept_documents(spark: SparkSession, snapshot: Snapshot, shards: list[int] | 
     if snapshot.is_foreign:
         rows = _adopted(rows, snapshot.location.name)
     rows = rows.where(F.col("kept") & (F.lit(True) if shards is None else F.col("shard").isin(shards)))
-    cleared = {name: F.lit(None).cast(COLUMNS[name]) for name in ("drop_reason", "flag_reason", "changes")}
+    cleared = {name: F.lit(None).cast(COLUMNS[name]) for name in ("drop_reason", "error", "flag_reason", "changes")}
     return rows.withColumns(cleared | {"input_bytes": F.col("text_bytes")})
 
 
@@ -89,6 +90,14 @@ def scope_of(settings: ScopedSettings) -> Column | None:
 def in_scope(documents: DataFrame, settings: ScopedSettings) -> DataFrame:
     scope = scope_of(settings)
     return documents if scope is None else documents.where(scope)
+
+
+def with_results(documents: DataFrame, results: Column) -> DataFrame:
+    """Each field of the struct `results` becomes the column of its name. Where it is null, an old value stays."""
+    both = documents.withColumn("_results", results)
+    fields = {name: F.col("_results")[name] for name in both.select("_results.*").columns}
+    merged = {name: F.coalesce(new, name) if name in documents.columns else new for name, new in fields.items()}
+    return both.withColumns(merged).drop("_results")
 
 
 def concluded(documents: DataFrame, action: str = "drop") -> DataFrame:

@@ -1,5 +1,6 @@
 """What a stage leaves behind to say that it finished, from what, and with what result."""
 
+from collections import Counter
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -16,13 +17,13 @@ Details = dict[str, list[dict[str, Any]]]
 class Tally(BaseModel):
     """The documents of one source and language that met one fate.
 
-    Each document is either `kept` or `dropped`. `flagged` and `changed` count some of them again, by rule;
+    Each document is either `kept` or `dropped`. `damaged`, `flagged` and `changed` count some of them again, by rule;
     for `changed`, `bytes_in` is what the rule removed.
     """
 
     source: str | None
     lang: str | None
-    outcome: Literal["kept", "dropped", "flagged", "changed"]
+    outcome: Literal["kept", "dropped", "damaged", "flagged", "changed"]
     rule: str | None
     documents: int
     bytes_in: int
@@ -58,6 +59,13 @@ class Receipt(BaseModel):
 
     def total(self, field: str, *outcomes: str) -> int:
         return sum(getattr(tally, field) for tally in self.tallies if tally.outcome in outcomes)
+
+    def by_source(self, *outcomes: str) -> Counter[str | None]:
+        totals = Counter[str | None]()
+        for tally in self.tallies:
+            if tally.outcome in outcomes:
+                totals[tally.source] += tally.documents
+        return totals
 
     def by_rule(self, *outcomes: str) -> list[tuple[str, int]]:
         """Each rule with the number of documents it gave one of these outcomes, largest first."""

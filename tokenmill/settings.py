@@ -19,6 +19,7 @@ from pydantic import (
 from tokenmill.errors import UserError, suggestion
 
 M = TypeVar("M", bound=BaseModel)
+DEFAULT_ERROR_RATE, ALWAYS_TOLERATED = 0.05, 10
 _MULTIPLIERS = {"": 1, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9, "T": 10**12}
 
 
@@ -75,7 +76,19 @@ class ScopedSettings(Settings):
     languages: Languages | None = Field(None, description="Act on these languages alone.")
 
 
-class StageSettings(ScopedSettings):
+class TolerantSettings(Settings):
+    operational = frozenset({"max_error_rate"})
+
+    max_error_rate: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Fail when more than this share of a source's records is damaged. "
+        f"Unset, it is {DEFAULT_ERROR_RATE}, and up to {ALWAYS_TOLERATED} records always pass.",
+    )
+
+
+class StageSettings(TolerantSettings, ScopedSettings):
     """What every document and corpus job takes."""
 
     action: Literal["drop", "flag"] = Field(

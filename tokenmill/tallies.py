@@ -17,11 +17,12 @@ def count_outcomes(table: DataFrame) -> list[Tally]:
     size_out = F.when(kept, F.col("text_bytes")).otherwise(0)
     fate = _event(F.when(kept, "kept").otherwise("dropped"), F.col("drop_reason"), size_in, size_out)
     flag = F.when(F.col("flag_reason").isNotNull(), _event(F.lit("flagged"), F.col("flag_reason"), size_in, size_out))
+    damage = F.when(F.col("error").isNotNull(), _event(F.lit("damaged"), F.col("drop_reason"), size_in, size_out))
     changes = F.transform(
         F.map_entries(F.coalesce("changes", F.create_map())),
         lambda change: _event(F.lit("changed"), change["key"], change["value"], F.lit(0).cast("bigint")),
     )
-    events = table.select("source", "lang", F.inline(F.concat(F.array_compact(F.array(fate, flag)), changes)))
+    events = table.select("source", "lang", F.inline(F.concat(F.array_compact(F.array(fate, flag, damage)), changes)))
     totals = events.groupBy("source", "lang", "outcome", "rule").agg(
         F.count("*").alias("documents"), F.sum("bytes_in").alias("bytes_in"), F.sum("bytes_out").alias("bytes_out")
     )

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill.commits import Wanted, attach, sync_shards
-from tokenmill.documents import in_scope, kept_documents, read_table
+from tokenmill.documents import in_scope, kept_documents, read_table, with_results
 from tokenmill.jobs.document import D, write_documents
 from tokenmill.jobs.table import TableJob, shards_after
 from tokenmill.lookup import ShardLookup
@@ -21,11 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def overwrite_columns(documents: DataFrame, stage: Stage[D]) -> DataFrame:
-    """Each field of `decision` that is not null replaces, or becomes, the column of its name."""
-    decided = {name: F.col("decision")[name] for name in documents.select("decision.*").columns}
-    return documents.withColumns(
-        {name: F.coalesce(value, name) if name in documents.columns else value for name, value in decided.items()}
-    )
+    return with_results(documents, F.col("decision"))
 
 
 @dataclass(frozen=True)

@@ -11,37 +11,22 @@ from typing import Any, TypeVar
 
 from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from tokenmill.commits import Wanted, missing_shards, own_snapshot, sync_shards
 from tokenmill.digests import digest
 from tokenmill.documents import concluded
-from tokenmill.errors import UserError
 from tokenmill.jobs.table import TableJob
 from tokenmill.receipts import Receipt
-from tokenmill.settings import Settings, Size
+from tokenmill.settings import Size, TolerantSettings
 from tokenmill.sources import SourceFile
 from tokenmill.stage import Stage
 from tokenmill.tables import side_file
 
-_DEFAULT_ERROR_RATE = 0.05
-_ALWAYS_TOLERATED = 10
-_FILES_NAMED = 20
-_MEMBERS_NAMED = 1000
-_ERROR_CHARACTERS = 500
 
-
-class SourceSettings(Settings):
-    operational = frozenset({"shard_size", "max_error_rate"})
+class SourceSettings(TolerantSettings):
+    operational = TolerantSettings.operational | {"shard_size"}
 
     shard_size: Size = Field(ByteSize(2 * 10**9), description="New files are packed into shards of up to this size.")
-    max_error_rate: float | None = Field(
-        None,
-        ge=0,
-        le=1,
-        description="Fail when more than this share of a source's records is damaged. "
-        f"Unset, it is {_DEFAULT_ERROR_RATE}, and up to {_ALWAYS_TOLERATED} records always pass.",
-    )
 
 
 R = TypeVar("R", bound=SourceSettings)
@@ -138,30 +123,8 @@ class SourceJob(TableJob[R]):
 
     def review(self, stage: Stage[R], table: DataFrame, receipt: Receipt) -> None:
         super().review(stage, table, receipt)
-        damaged = table.where(~F.col("kept") & F.col("error").isNotNull())
-        errors = dict(damaged.groupBy("source").count().collect())
+        kept = receipt.by_source("kept")
         for source in stage.recipe.sources:
-            tallies = [tally for tally in receipt.tallies if tally.source == source]
-            records, rate = sum(tally.documents for tally in tallies), stage.settings.max_error_rate
-            budget = max(_DEFAULT_ERROR_RATE * records, _ALWAYS_TOLERATED) if rate is None else rate * records
-            if errors.get(source, 0) > budget:
-                files = _damaged_files(damaged.where(F.col("source") == source), _FILES_NAMED)
-                raise UserError(
-                    f"{errors[source]:,} of the {records:,} records of source '{source}' are damaged, which is above "
-                    "`max_error_rate`. Mend them, or raise it to go on without them."
-                    + "".join("\n  {file}: {records:,} damaged; {error}".format(**file) for file in files)
-                )
-            if receipt.total("documents", "kept") and not any(tally.outcome == "kept" for tally in tallies):
-                reasons = ", ".join(sorted({str(tally.rule) for tally in tallies}))
+            if kept and source not in kept:
+                reasons = ", ".join(sorted({str(tally.rule) for tally in receipt.tallies if tally.source == source}))
                 receipt.warnings.append(f"Source '{source}' gave no document ({reasons}).")
-        if errors:
-            receipt.details["Damaged files"] = _damaged_files(damaged, max(len(stage.recipe.files), _MEMBERS_NAMED))
-            receipt.warnings.append(f"Damaged records: {sum(errors.values()):,}. Their rows say why, in `error`.")
-
-
-def _damaged_files(damaged: DataFrame, limit: int) -> list[dict[str, Any]]:
-    """The worst first."""
-    file = F.regexp_replace("origin", r"#\d+$", "").alias("file")
-    error = F.min(F.substring("error", 1, _ERROR_CHARACTERS)).alias("error")
-    files = damaged.groupBy("source", file).agg(F.count("*").alias("records"), error)
-    return [row.asDict() for row in files.orderBy(F.desc("records"), "source", "file").take(limit)]

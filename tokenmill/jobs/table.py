@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 
 from tokenmill.commits import Wanted, attach, own_snapshot, seal
+from tokenmill.damage import review_damage
 from tokenmill.digests import digest
 from tokenmill.documents import read_table
 from tokenmill.jobs.base import Job
 from tokenmill.receipts import Details, Receipt
+from tokenmill.settings import TolerantSettings
 from tokenmill.stage import S, Stage
 from tokenmill.tables import Snapshot
 from tokenmill.tallies import count_outcomes
@@ -30,6 +32,8 @@ class TableJob(Job[S]):
 
     def review(self, stage: Stage[S], table: DataFrame, receipt: Receipt) -> None:
         """Look at the counts before the table is marked as finished."""
+        if isinstance(stage.settings, TolerantSettings):
+            review_damage(table, receipt, stage.settings.max_error_rate)
         if receipt.tallies and not receipt.total("documents", "kept"):
             receipt.warnings.append(f"Every document was dropped ({receipt.top_reasons()}).")
 

@@ -20,7 +20,10 @@ class Encoder:
         self.special = {number: token.content for number, token in added.items() if token.special}
 
     def _ids(self, text: str) -> list[int]:
-        ids: list[int] = self.tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+        try:
+            ids: list[int] = self.tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+        except Exception as error:  # nothing narrower is raised for a text that the vocabulary cannot spell
+            raise ValueError(str(error)) from error
         return ids
 
     def encode(self, text: str) -> list[int]:
