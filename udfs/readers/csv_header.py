@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import operator
 import re
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ _DELIMITERS = "\t;,|"
 NO_DELIMITER = "\uffff"
 _TITLE_LINES = 30
 _ROWS_COMPARED = 10
+_LONGEST_HEADER = 2**20
+_FIT = operator.itemgetter(0)
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 
@@ -57,18 +60,19 @@ def _is_table(rows: list[list[str]], width: int) -> bool:
 def find_header(lines: list[str], options: ReadOptions) -> Header | None:
     """The first line that names a text field and has as many cells as the rows below; failing that, the likeliest."""
     delimiters = options.delimiter or _DELIMITERS
+    lines = [line[:_LONGEST_HEADER] for line in lines]
     if lines and (declared := _SEP_LINE.fullmatch(lines[0])):
         lines, delimiters = ["\n", *lines[1:]], options.delimiter or declared[1]
     starts = (start for start, line in enumerate(lines) if line.strip(f'{delimiters}\r\n "'))
-    candidates = [
-        _candidate(lines, start, delimiter, options)
-        for start in itertools.islice(starts, _TITLE_LINES)
-        for delimiter in delimiters
-        if delimiter in lines[start] or delimiter == delimiters[0]
-    ]
+    candidates = []
+    for start in itertools.islice(starts, _TITLE_LINES):
+        present = [delimiter for delimiter in delimiters if delimiter in lines[start]] or delimiters[0]
+        candidates.append(max((_candidate(lines, start, delimiter, options) for delimiter in present), key=_FIT))
+        if all(_FIT(candidates[-1])[:3]):
+            break
     if not candidates:
         return None
-    header = max(candidates, key=lambda candidate: candidate[0])[1]
+    header = max(candidates, key=_FIT)[1]
     return header if len(header.cells) > 1 else Header(header.cells, NO_DELIMITER, header.end, False)
 
 
@@ -77,6 +81,12 @@ def has_bare_quotes(lines: list[str], header: Header) -> bool:
     if header.delimiter != "\t":
         return False
     rows = [line.rstrip("\r\n").split("\t") for line in lines[header.end :] if line.strip()]
-    return all(len(row) == len(header.cells) for row in rows) and any(
+    return all(len(row) == len(header.cells) and row[0] for row in rows) and any(
         '"' in cell and not _QUOTED.fullmatch(cell) for row in rows for cell in row
     )
+
+
+def has_escaped_quotes(lines: list[str], header: Header) -> bool:
+    """Whether quotes within cells mostly follow a backslash, as Spark and MySQL write them, and are not doubled."""
+    text, other = "".join(lines), f'[^"\\r\\n\\\\{re.escape(header.delimiter)}]'
+    return '\\"' in text and len(re.findall(rf'\\"{other}', text)) > len(re.findall(f'{other}""', text))

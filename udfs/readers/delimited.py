@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from udfs.readers.csv_header import NO_DELIMITER, Header, find_header, has_bare_quotes
+from udfs.readers.csv_header import NO_DELIMITER, Header, find_header, has_bare_quotes, has_escaped_quotes
 from udfs.readers.fields import has_text_field, no_text_field, record_of
 from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.readers.streams import open_text, undecodable
@@ -16,6 +16,7 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 2**20
 # Lines that follow a broken row are read again, but not so often that a file could take quadratic time.
 _REREADS = 8
 _LINE_ENDS = ("\n", "\r")
+_NEVER_CLOSED = "a quote is never closed"
 
 
 class _TooLongError(Exception):
@@ -47,11 +48,12 @@ class _Lines:
     def _read(self) -> str:
         """Of a line over the limit, only the start, and a quote if the rest has an odd number of them."""
         line = rest = self.stream.readline(self.limit + 2)
+        if len(line) <= self.limit:
+            return line
         quotes = 0
-        while len(line) > self.limit and rest and not rest.endswith(_LINE_ENDS):
+        while rest and not rest.endswith(_LINE_ENDS):
             rest = self.stream.readline(_SAMPLE_CHARACTERS)
             quotes += rest.count('"')
-        self.credit += _REREADS * len(line)
         return line + '"' * (quotes % 2)
 
     def __iter__(self) -> Iterator[str]:
@@ -68,12 +70,13 @@ class _Lines:
 
     def start_row(self) -> None:
         self.passed += len(self.row)
+        self.credit += _REREADS * self.row_length
         self.row, self.row_length = [], 0
 
     def give_back(self, kept: int) -> bool:
         """All but the first `kept` lines of the row."""
         length = sum(map(len, self.row[kept:]))
-        if length > self.credit:
+        if self.credit < 0 and length:
             return False
         self.ahead.extendleft(reversed(self.row[kept:]))
         del self.row[kept:]
@@ -89,22 +92,31 @@ class _Lines:
 
 
 class _Table:
-    def __init__(self, lines: _Lines, header: Header, is_bare: bool, options: ReadOptions) -> None:
+    def __init__(self, lines: _Lines, header: Header, sample: list[str], options: ReadOptions) -> None:
         self.lines, self.header, self.options = lines, header, options
-        self.names, self.width, self.is_bare = header.names, len(header.cells), is_bare
+        self.names, self.width = header.names, len(header.cells)
+        self.is_bare = is_bare = has_bare_quotes(sample, header)
+        self.is_escaped = not is_bare and has_escaped_quotes(sample, header)
         self.unnamed = [name for name, cell in zip(self.names, header.cells, strict=True) if not cell.strip()]
         dialect: dict[str, Any] = {"delimiter": header.delimiter, "skipinitialspace": header.is_spaced, "strict": True}
         self.standard = csv.reader(lines, quoting=csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL, **dialect)
-        # Spark and MySQL write a quote within a cell as \".
         self.escaped = csv.reader(lines, escapechar="\\", doublequote=False, **dialect)
 
     def _is_whole_row(self, line: str) -> bool:
         return line.count(self.header.delimiter) == self.width - 1
 
+    def _took_rows(self) -> bool:
+        taken = [line for line in self.lines.row[1:] if not line.isspace()]
+        return 2 * sum(map(self._is_whole_row, taken)) > len(taken)
+
     def _fault_in(self, cells: list[str]) -> str | None:
         row = self.lines.row
-        if self.header.delimiter == "\t" and len(row) > 1 and all(map(self._is_whole_row, row)):
+        is_tsv = self.header.delimiter == "\t"
+        # A line that starts with a tab is more likely an indented paragraph than a row.
+        if is_tsv and len(row) > 1 and all(self._is_whole_row(line) and line[0] != "\t" for line in row):
             return "a quote joins whole rows"
+        if self.is_escaped and '"' in row[0] and any("\\" in line for line in row):
+            return "a backslash is neither an escape nor escaped"
         if len(cells) > self.width and any(map(str.strip, cells[self.width :])):
             return f"it has {len(cells)} cells under {self.width} names; quote a cell that holds the delimiter"
         return None
@@ -115,15 +127,15 @@ class _Table:
         try:
             if (cells := next(self.standard, None)) is None or not (fault := self._fault_in(cells)):
                 return cells
-            is_one_row = "cells under" in fault and len(lines.row) == 1
         except csv.Error as error:
-            is_one_row = False
-            fault = "a quote is never closed" if "end of data" in str(error) else "a quote is unclosed or not doubled"
-        if any('\\"' in line for line in lines.row) and not self.is_bare and lines.give_back(0):
+            fault = _NEVER_CLOSED if "end of data" in str(error) else "a quote is unclosed or not doubled"
+        if (self.is_escaped or any('\\"' in line for line in lines.row)) and not self.is_bare and lines.give_back(0):
             with contextlib.suppress(csv.Error):
                 if len(cells := next(self.escaped)) == self.width:
                     return cells
-        if not is_one_row and not lines.give_back(1):
+        # The lines after an open quote are rows that it has taken, or the text of a cell that the file's end has cut.
+        is_cut = fault == _NEVER_CLOSED and len(lines.row) > 1 and not self._took_rows()
+        if is_cut or not lines.give_back(1):
             return f"{fault}, which costs {len(lines.row):,} lines"
         # With tabs, or with one column, a writer may never have quoted anything.
         line, delimiter = lines.row[0].rstrip("\r\n"), self.header.delimiter
@@ -133,8 +145,8 @@ class _Table:
     def _overlong(self, number: int) -> Record:
         row = self.lines.row
         start = row[0][:2000].encode(errors="surrogateescape")
-        if self.width > 1 and 2 * sum(map(self._is_whole_row, row[1:])) > len(row) and self.lines.give_back(1):
-            return self._invalid(number, "a quote is never closed")
+        if self.width > 1 and self._took_rows() and self.lines.give_back(1):
+            return self._invalid(number, _NEVER_CLOSED)
         if not self.is_bare and (len(row) > 1 or row[0].startswith('"') or f'{self.header.delimiter}"' in row[0]):
             self.lines.pass_quoted_lines()
         return too_large(number, start, self.options)
@@ -201,7 +213,7 @@ def read_csv(file: InputFile, options: ReadOptions) -> Iterator[Record]:
             lines.ahead.popleft()
         lines.passed += header.end
         record = None
-        for record in _Table(lines, header, has_bare_quotes(sample, header), options).records():
+        for record in _Table(lines, header, sample, options).records():
             yield record
         # A lone line is more likely a whole file in another format than the header of an empty table.
         if record is None and any(header.cells) and not has_text_field(dict.fromkeys(header.cells), options):

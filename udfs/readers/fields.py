@@ -73,27 +73,29 @@ def find(row: Mapping[str, Any], names: tuple[str, ...]) -> list[tuple[str, Any,
     return found
 
 
-def _spell(value: object) -> str | None:
+def _spell(value: object) -> str | bytes | None:
     """A string or a number as text. pandas writes NaN for a missing string."""
     if isinstance(value, bytes):
-        return value.decode()
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return value
     if isinstance(value, bool | dict | list | None) or (isinstance(value, float) and math.isnan(value)):
         return None
     return str(value)
 
 
-def _take(row: dict[str, Any], names: tuple[str, ...], taken: dict[str, Any], is_text: bool = False) -> str | None:
-    """Remove and return the first of these fields that holds something."""
-    for name, holder, key in find(row, names):
-        value = holder[key]
-        try:
-            spelt = value if type(value) is str else _spell(value)
-        except UnicodeDecodeError:
-            if is_text:
-                raise
-            spelt = value.hex()
-        if spelt and not spelt.isspace():
-            taken[name] = holder.pop(key)
+def _take(row: dict[str, Any], keys: tuple[str, ...], names: tuple[str, ...], taken: dict[str, Any]) -> Any:
+    """Remove and return the first of these fields that holds something: as text, unless it is bytes that are not."""
+    for name, key, rest in _routes(keys, names):
+        value = row.get(key)
+        if rest:
+            inner: dict[str, Any] = {}
+            if isinstance(value, dict) and (spelt := _take(value, tuple(value), rest, inner)):
+                (taken[name],) = inner.values()
+                return spelt
+        elif (spelt := value if type(value) is str else _spell(value)) and not spelt.isspace():
+            taken[name] = row.pop(key)
             return spelt
     return None
 
@@ -111,9 +113,8 @@ def no_text_field(number: int, raw: bytes, names: list[str], options: ReadOption
 def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions) -> Record:
     """What is left of `row` becomes the record's `meta`."""
     taken: dict[str, Any] = {}
-    try:
-        text = _take(row, options.text_fields, taken, is_text=True)
-    except UnicodeDecodeError:
+    keys = tuple(row)
+    if isinstance(text := _take(row, keys, options.text_fields, taken), bytes):
         return damaged(number, raw, "invalid_encoding", "the text field holds bytes that are not UTF-8")
     if text is None:
         if not (found := find(row, options.text_fields)):
@@ -123,5 +124,7 @@ def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions
                 inner = next(iter(value))[:40] if isinstance(value, dict) else None
                 hint = f"; set `text_field` to one within it, such as `{name}.{inner}`" if inner else ""
                 return damaged(number, raw, "text_not_a_string", f"the field `{name}` holds {kind_of(value)}{hint}")
-    source_id, url = _take(row, options.id_fields, taken), _take(row, options.url_fields, taken)
+    source_id, url = _take(row, keys, options.id_fields, taken), _take(row, keys, options.url_fields, taken)
+    source_id = source_id.hex() if isinstance(source_id, bytes) else source_id
+    url = url.decode(errors="backslashreplace") if isinstance(url, bytes) else url
     return RowRecord(number, raw, text or "", source_id=source_id, url=url, meta=row, taken=taken)

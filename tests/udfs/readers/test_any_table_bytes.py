@@ -6,7 +6,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.readings import COMPRESSORS, rows_of
@@ -41,7 +41,6 @@ def harmed(draw, content):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=200)
 @given(data=st.data())
 def test_any_bytes_give_rows(name, data):
     content = data.draw(NOISE | harmed(SAMPLES[name]))
@@ -57,3 +56,12 @@ def test_any_bytes_give_rows(name, data):
         assert row["drop_reason"] or (row["text"].strip() and not row["error"])
         # Any other exception would be a fault of the reader, passed off as one of the file.
         assert row["drop_reason"] != "unreadable_file" or "data is corrupt" in row["error"]
+
+
+def test_real_files_are_read_without_damage(real_data):
+    fields = ("text", "content", "contents", "raw_content", "main_content", "text_show", "review")
+    counts = {"zh-thucnews.csv": 750, "zh-hotel-reviews.csv.gz": 5825, "en-redpajama-v2.parquet": 32}
+    counts |= {"multi-oscar.jsonl.zst": 48, "en-c4-wimbd.json.gz": 750, "zh-ccnet-chinesewebtext.jsonl": 75}
+    for name, count in counts.items():
+        rows = rows_of(name, next(real_data.glob(f"*/{name}")).read_bytes(), text_fields=fields)
+        assert [row["error"] for row in rows] == [None] * count

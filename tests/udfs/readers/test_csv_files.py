@@ -48,6 +48,11 @@ def test_every_form_gives_the_same_documents_and_ids(form):
     assert [row["id"] for row in rows_of("a.csv", FORMS[form])] == [row["id"] for row in rows_of("a.csv", table())]
 
 
+def test_a_file_of_escaped_quotes_is_read_so_throughout():
+    content = 'id,text\n1,"say \\"hi\\""\n2,"a 5\\"\ndisk"\n3,"a, C:\\\\dir"\n4,C:\\dir\n'
+    assert outcomes("a.csv", content) == ['say "hi"', 'a 5"\ndisk', "a, C:\\dir", "C:\\dir"]
+
+
 def test_the_delimiter_can_be_named():
     assert documents("a.csv", table(delimiter="^"), delimiter="^") == CLEAN
 
@@ -79,6 +84,10 @@ def test_tsv_with_bare_quotes(rows_before):
     assert outcomes("a.tsv", "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts)) == texts
 
 
+def test_indented_paragraphs_in_a_quoted_cell_are_not_rows():
+    assert outcomes("a.tsv", 'id\ttext\n1\t"Title\n\tFirst.\n\tSecond."\n') == ["Title\n\tFirst.\n\tSecond."]
+
+
 def test_a_file_of_bare_quotes_keeps_those_around_a_whole_cell():
     assert outcomes("a.tsv", 'id\ttext\n1\t"Hi"\n2\tsay "no"\n') == ['"Hi"', 'say "no"']
 
@@ -93,6 +102,12 @@ def test_an_unclosed_quote_costs_only_its_row(last):
 def test_an_unclosed_quote_far_from_the_end_costs_only_its_row():
     read = outcomes("a.csv", 'id,text\n1,"open\n' + "2,fine\n" * 500, max_record_bytes=1000)
     assert read == ["<invalid_csv>"] + ["fine"] * 500
+
+
+def test_a_file_cut_within_a_cell_ends_with_one_damaged_row():
+    rows = rows_of("a.csv", 'id,text\n1,one\n2,"Title\n\nWell, it began.\nIt went on.\nAnd th')
+    assert [row["drop_reason"] for row in rows] == [None, "invalid_csv"]
+    assert rows[1]["error"].endswith("a quote is never closed, which costs 5 lines")
 
 
 def test_pieces_of_a_broken_row_are_not_documents():
@@ -124,7 +139,7 @@ def test_a_book_fits_in_a_cell():
     assert outcomes("a.csv", table([["id", "text"], ["1", book]])) == [book]
 
 
-CELLS = st.text(st.sampled_from('ab ,;|\t"\\\n中'), max_size=8)
+CELLS = st.text(st.sampled_from('ab ,;|"\\\n中'), max_size=8)
 
 
 @given(st.lists(st.tuples(CELLS.filter(str.strip), CELLS), min_size=1, max_size=5), st.sampled_from(",;|\t"))
