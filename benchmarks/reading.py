@@ -19,7 +19,7 @@ from udfs.readers.records import InputFile, ReadOptions
 Rows = list[dict[str, Any]]
 
 _SHORT, _PIECES_EACH = 200, 10
-_RUNS = 3
+_RUNS = 7
 
 
 def as_jsonl(rows: Rows) -> bytes:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 # Not strict: a raw tab within a string can mean only one thing.
-_DECODE = json.JSONDecoder(strict=False).raw_decode
+DECODE = json.JSONDecoder(strict=False).raw_decode
 _PIECE = 2**17
 # A value that is cut short fails within this many characters of its end, unless it is cut within a string.
 _TOKEN = len("\\ud83d\\ude00")
@@ -40,12 +40,12 @@ class JsonCursor:
         self.damage: Exception | None = None
         self._pieces = pieces
         self._ahead: collections.deque[str] = collections.deque()
-        self._lines_passed = 0
+        self.lines_passed = 0
 
     def _pass(self, end: int) -> None:
         """Forget the text before the cursor, but for some that tells its indentation, and hold none beyond `end`."""
         start = max(0, self.at - _SIGHT)
-        self._lines_passed += self.text.count("\n", 0, start)
+        self.lines_passed += self.text.count("\n", 0, start)
         self._ahead.extendleft(self.text[at : at + _PIECE] for at in reversed(range(end, len(self.text), _PIECE)))
         self.text, self.at = self.text[start:end], self.at - start
 
@@ -93,13 +93,13 @@ class JsonCursor:
         """The cursor's line. A fault counts the lines held, here and in `json`, so few are held for the next one."""
         if len(self.text) > 8 * _SIGHT:
             self._pass(self.at + 4 * _SIGHT)
-        return self._lines_passed + self.text.count("\n", 0, self.at) + 1
+        return self.lines_passed + self.text.count("\n", 0, self.at) + 1
 
     def peek(self, limit: int) -> tuple[Any, int]:
         """The value at the cursor, and where it ends."""
         while True:
             try:
-                value, end = _DECODE(self.text, self.at)
+                value, end = DECODE(self.text, self.at)
                 if not isinstance(value, int | float) or end + _TOKEN < len(self.text) or not self.extend():
                     return value, end
             except json.JSONDecodeError as error:

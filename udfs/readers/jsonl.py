@@ -2,12 +2,13 @@
 
 import codecs
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from udfs.readers.fields import has_text_field, kind_of, record_of
-from udfs.readers.json_values import FILLER, JsonCursor, NotJsonError, TooDeepError, TooLongError
+from udfs.readers.json_values import DECODE, FILLER, JsonCursor, NotJsonError, TooDeepError, TooLongError
 from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.readers.streams import open_bytes, undecodable, utf8_blocks
 
@@ -126,10 +127,44 @@ class _Reader:
             return undecodable(self.number, spelt) or Record(self.number)
         if type(row) is not dict:
             return damaged(self.number, raw, "invalid_json", f"the array holds {kind_of(row)}, not an object")
+        return self._checked(spelt, raw, row)
+
+    def _checked(self, spelt: str, raw: bytes, row: dict[str, Any]) -> Record:
         self.last_object = spelt
         if len(raw) > 2 * MAX_DEPTH and _is_too_deep(row):
             return self._too_deep(raw)
         return record_of(self.number, raw, row, self.options)
+
+    def _plain_line(self, line: bytes) -> Record | None:
+        try:
+            row, end = DECODE(spelt := line.decode())
+        except (ValueError, RecursionError):
+            return None
+        if end < len(spelt) or type(row) is not dict or len(line) > self.options.max_record_bytes:
+            return None
+        self.number += 1
+        record = self._checked(spelt, line, row)
+        if self.number == 1 and record.drop_reason:  # it may be a wrapper
+            self.number = 0
+            return None
+        return record
+
+    def plain_lines(self, blocks: Iterator[bytes], unread: list[bytes]) -> Iterator[Record]:
+        """While each line is one sound object, it is quicker without the cursor. The rest goes in `unread`."""
+        rest = b""
+        try:
+            while len(rest) < _GLANCE and (block := next(blocks, None)) is not None:
+                *lines, rest = (rest + block).split(b"\n")
+                for index, line in enumerate(lines):
+                    if record := self._plain_line(line.rstrip()):
+                        yield record
+                    elif line.strip():
+                        unread.append(b"\n".join([*lines[index:], rest]))
+                        return
+                    self.cursor.lines_passed += 1
+        except (EOFError, OSError) as error:
+            self.cursor.damage = error
+        unread.append(rest)
 
     def records(self, in_wrapper: bool = False) -> Iterator[Record]:
         """Up to the end of the text or, in a wrapper, of the array at the cursor."""
@@ -172,8 +207,10 @@ def read_jsonl(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     with open_bytes(file) as stream:
         # JSON is meant to be UTF-8, so a stray byte in it is far likelier to be damage than a Western code page.
         blocks = utf8_blocks(stream, options.encoding, code_pages=False)
-        cursor = JsonCursor(codecs.iterdecode(blocks, "utf-8", "surrogateescape"))
+        unread: list[bytes] = []
+        cursor = JsonCursor(codecs.iterdecode(itertools.chain(unread, blocks), "utf-8", "surrogateescape"))
         reader = _Reader(cursor, options)
-        if (key := _wrapper_key(cursor, options)) is not None:
+        yield from reader.plain_lines(blocks, unread)
+        if reader.number == 0 and (key := _wrapper_key(cursor, options)) is not None:
             yield from reader.wrapped_records(key)
         yield from reader.records()

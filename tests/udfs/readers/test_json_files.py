@@ -94,6 +94,15 @@ def test_equal_objects_on_one_line_have_their_own_ids():
     assert len({row["id"] for row in rows_of("a.jsonl", '{"text": "same"} {"text": "same"}')}) == 2
 
 
+def test_ids_do_not_depend_on_the_space_between_objects():
+    names = ["lines", "crlf", "cr", "blank lines", "marks", "array"]
+    assert len({tuple(row["id"] for row in rows_of("a.json", LAYOUTS[name](ROWS))) for name in names}) == 1
+
+
+def test_a_wrapper_on_a_line_of_its_own():
+    assert documents("a.json", spell({"data": ROWS}) + "\n") == CLEAN
+
+
 def test_a_record_is_not_taken_for_a_wrapper():
     comments = [{"text": "first!"}]
     assert outcomes("a.json", spell({"comments": comments, "text": "post"})) == ["post"]
