@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 
 from benchmarks.data import data_folder, texts_in
 from tokenmill.console import print_table
-from udfs.readers.decompression import zstd
 from udfs.readers.files import read_rows
 from udfs.readers.records import InputFile, ReadOptions
 
@@ -40,7 +39,7 @@ def as_parquet(rows: Rows) -> bytes:
 
 WRITERS: dict[str, Callable[[Rows], bytes]] = {
     "jsonl": as_jsonl,
-    "jsonl.zst": lambda rows: zstd.compress(as_jsonl(rows)),
+    "jsonl.zst": lambda rows: pa.compress(as_jsonl(rows), "zstd", asbytes=True),
     "parquet": as_parquet,
     "csv": as_csv,
 }
