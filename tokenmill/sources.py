@@ -17,6 +17,10 @@ from tokenmill.walk import SourceFile, Walk
 
 __all__ = ["Source", "SourceFile", "list_files"]
 
+Format = Literal[
+    "jsonl", "parquet", "csv", "text", "html", "warc", "mediawiki", "stackexchange", "arxiv", "epub", "pdf"
+]
+
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -26,9 +30,7 @@ class Source(Settings):
     kind: Literal["prose", "math", "code", "chat"] | None = Field(
         None, description="What its documents are. Unset, source files are `code`, LaTeX is `math`, the rest `prose`."
     )
-    format: Literal["jsonl", "parquet", "csv", "text", "html", "warc"] | None = Field(
-        None, description="Read every file in this format, whatever its name."
-    )
+    format: Format | None = Field(None, description="Read every file in this format, whatever its name.")
     text_field: Names = Field(
         ["text", "content", "contents", "raw_content", "body"],
         description="The first of these fields that holds text is the document. Dots reach into nested fields.",

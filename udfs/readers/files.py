@@ -10,6 +10,7 @@ import mmh3
 
 from udfs.code.documents import describe_record
 from udfs.code.languages import is_source_file
+from udfs.readers import publications
 from udfs.readers.archives import Formats, is_archive, read_archive
 from udfs.readers.delimited import read_csv
 from udfs.readers.delta import read_table_part
@@ -30,6 +31,7 @@ READERS: dict[str, Reader] = {
     "text": read_plain,
     "html": read_html,
     "warc": read_warc,
+    **publications.READERS,
 }
 _FORMATS = {name: name for name in READERS} | dict.fromkeys(KINDS, "text")
 _FORMATS |= {"json": "jsonl", "ndjson": "jsonl", "tsv": "csv", "htm": "html", "xhtml": "html", "wet": "warc"}
@@ -44,6 +46,11 @@ def reader_of(file: InputFile, options: ReadOptions) -> Reader | None:
     """The one place that says what a file holds."""
     if file.table:
         return read_table_part
+    # A paper or a dump may be an archive too, and is then read whole.
+    if options.format in publications.READERS:
+        return READERS[options.format]
+    if options.kind != "code" and options.format is None and (publication := publications.format_of(file)):
+        return READERS[publication]
     if is_archive(file.name):
         return _read_members
     may_be_code = options.kind in (None, "code") and options.format in (None, "text")

@@ -17,11 +17,9 @@ from udfs.readers.records import InputFile, ReadOptions, Record, damaged
 
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_EAST_ASIAN = ("gb18030", "big5hkscs", "cp932", "cp949")
-_CODE_PAGES = ("cp874", *(f"cp125{digit}" for digit in range(9)))
-# Any bytes fit some code page, with a confidence up to this. Only the commonest one is believed with less.
-_CHANCE = 0.1
+# chardet rules an encoding out for one bad byte. These have a structure to check, so a damaged UTF-8 file fits none of
+# the others and loses only that record.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5hkscs")
 _SAMPLE_BYTES = 2**16
 _CONTEXT_BYTES = 2**10
 _BUFFER_BYTES = 2**20
@@ -156,32 +154,14 @@ def open_for_seeking(file: InputFile) -> Iterator[BinaryIO]:
 
 
 def encoding_of(content: bytes, code_pages: bool = True) -> str:
-    """UTF-8 unless another encoding is likelier: a wrong UTF-8 shows as undecodable, and a wrong code page may not.
-
-    chardet rules an encoding out for one bad byte, and would garble the whole file for it. So it is not asked about
-    text that is mostly UTF-8, and it sees each half of any other on its own too.
-    """
-    text = content.decode(errors="replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    faults = text.count("\ufffd") - content.count("\ufffd".encode())
-    if 2 * faults <= beyond_ascii and 100 * content.count(0) <= len(content):
-        return "utf-8"
-
+    """Damaged UTF-8 may fit a Windows code page, so those are on offer only for what Windows programs save."""
     import chardet
 
-    middle = content.find(b"\n", len(content) // 2) + 1
-    middle += middle % 2 if 0 in content else 0  # UTF-16 comes in pairs
-    guesses = [
-        chardet.detect(
-            part, include_encodings=_UNICODE + _EAST_ASIAN + _CODE_PAGES, no_match_encoding="utf-8", compat_names=False
-        )
-        for part in (content, content[:middle], content[middle:])
-        if 0 in part or not part.isascii()
-    ]
-    guess = max(guesses, key=lambda guess: guess["confidence"] if guess["encoding"] not in (None, "utf-8") else 0)
-    encoding = guess["encoding"] or "utf-8"
-    is_credible = code_pages and (encoding == "cp1252" or guess["confidence"] > _CHANCE)
-    return encoding if is_credible or encoding not in _CODE_PAGES else "utf-8"
+    choices = (*_ENCODINGS, "cp932", "cp949", "cp1252") if code_pages else _ENCODINGS
+    guess = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=choices, no_match_encoding="utf-8", compat_names=False
+    )
+    return guess["encoding"] or "utf-8"
 
 
 def utf8_blocks(stream: io.BufferedReader, encoding: str | None, code_pages: bool = True) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from udfs.readers import files, publications
+from udfs.readers import files
 from udfs.readers.records import InputFile, ReadOptions
 
 
@@ -17,10 +17,7 @@ class Samples:
 
     def read(self, name, content, **options):
         file = self.file(name, content)
-        options.setdefault("format", publications.format_of(file))
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(files, "READERS", files.READERS | publications.READERS)
-            return list(files.read_records(file, ReadOptions(**options)))
+        return list(files.read_records(file, ReadOptions(**options)))
 
     def reasons(self, name, content, **options):
         return [record.drop_reason for record in self.read(name, content, **options)]

@@ -10,6 +10,7 @@ from tests.readings import COMPRESSORS, outcomes, rows_of
 from udfs.readers.decompression import zstd
 from udfs.readers.records import InputFile
 from udfs.readers.streams import StorageError, open_bytes
+from udfs.text.cleaning import Cleaner
 
 SIMPLIFIED = ["河水从桥下流过，岸边的柳树已经发芽。", "明天上午我们在图书馆开会。", "这家饭店的菜很好吃。"]
 TRADITIONAL = ["颱風過後，街道上到處都是落葉。", "我們明天在圖書館開會。", "這家飯店的菜很好吃。"]
@@ -43,7 +44,6 @@ class Trickle(io.BytesIO):
         *((SIMPLIFIED, name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk")),
         (TRADITIONAL, "big5"),
         (TRADITIONAL, "gbk"),
-        (JAPANESE, "cp932"),
         (["plain"], "utf-16-le"),
         (["中文"], "gbk"),
         (["中文"], "big5"),
@@ -53,7 +53,7 @@ def test_the_encoding_is_found(name, texts, encoding):
     assert outcomes(name, FORMATS[name](texts).encode(encoding)) == texts
 
 
-@pytest.mark.parametrize(("texts", "encoding"), [(GERMAN, "cp1252"), (FRENCH, "cp1252"), (RUSSIAN, "cp1251")])
+@pytest.mark.parametrize(("texts", "encoding"), [(GERMAN, "cp1252"), (FRENCH, "cp1252"), (JAPANESE, "cp932")])
 def test_a_code_page_is_found_in_csv_and_asked_for_in_json(texts, encoding):
     assert outcomes("a.csv", table(texts).encode(encoding)) == texts
     content = lines(texts).encode(encoding)
@@ -69,21 +69,26 @@ def test_an_ascii_start_decides_nothing(name, suffix):
     assert outcomes(name + suffix, content, storage=Trickle) == texts
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(("name", "encoding"), [("a.jsonl", None), ("a.json", None), ("a.csv", "utf-8")])
 @pytest.mark.parametrize("texts", [SIMPLIFIED, ["中文", "你好"], GERMAN, FRENCH, RUSSIAN])
-def test_a_bad_byte_anywhere_in_a_text_costs_only_its_record(name, texts):
+def test_a_bad_byte_anywhere_in_a_text_costs_only_its_record(name, encoding, texts):
     content = FORMATS[name](texts).encode()
     start = content.index(texts[0].encode())
     for place in range(start, start + len(texts[0].encode())):
         for byte in (b"\xe9", b"\xff"):
-            read = outcomes(name, content[:place] + byte + content[place:])
+            read = outcomes(name, content[:place] + byte + content[place:], encoding=encoding)
             assert read == ["<invalid_encoding>", *texts[1:]]
 
 
 @pytest.mark.parametrize(("encoding", "bad"), [("gbk", b"\xff"), ("utf-16", b"\x00\xd8")])
 def test_a_bad_byte_in_another_encoding_costs_only_its_record(encoding, bad):
     content = table(["?", *SIMPLIFIED * 3]).encode(encoding).replace(b"?\0" if len(bad) == 2 else b"?", bad, 1)
-    assert outcomes("a.csv", content) == ["<invalid_encoding>", *SIMPLIFIED * 3]
+    assert outcomes("a.csv", content, encoding=encoding) == ["<invalid_encoding>", *SIMPLIFIED * 3]
+
+
+def test_cleaning_repairs_a_damaged_utf8_table_that_was_taken_for_windows_1252():
+    read = outcomes("a.csv", table(GERMAN).encode().replace(b"Morgen", b"Morgen\xe9"))
+    assert [Cleaner().clean(text, "prose")[0] for text in read[1:]] == GERMAN[1:]
 
 
 def test_a_bad_byte_in_ascii_json_is_damage():
