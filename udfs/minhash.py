@@ -4,6 +4,7 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
+from udfs.code.words import code_words
 from udfs.hashing import Hashes, extended
 from udfs.kernel import kernel
 from udfs.text.characters import DIGIT, LETTER, MARK, UNSPACED, Classes, Points, as_text, character_classes
@@ -67,7 +68,9 @@ def _shingle_indices(words: Hashes, width: int) -> Indices:
 
 def shingles(text: str, kind: str, width: int) -> Indices:
     """Well-mixed indices below PRIME, at least one. A text of fewer than `width` words is a single shingle."""
-    words = word_hashes(folded_points(text), character_classes(), kind == "prose")
+    words = (
+        code_words(text) if kind == "code" else word_hashes(folded_points(text), character_classes(), kind == "prose")
+    )
     if not len(words):
         words = np.array([mmh3.hash64(text.encode(), signed=False)[0]], np.uint64)
     return _shingle_indices(words, width)
