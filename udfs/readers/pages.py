@@ -1,43 +1,116 @@
-"""The main text of a web page."""
+"""The main text of a web page or a feed. Parsers are imported, and run, only in the isolated process."""
 
-import logging
-from collections.abc import Callable, Iterator
+import codecs
+import dataclasses
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import chardet
-from resiliparse.extract.html2text import extract_plain_text
-from resiliparse.parse.encoding import bytes_to_str
 
-from udfs.readers.records import InputFile, ReadOptions, Record, too_large
+from udfs.readers.isolation import ParserFailed, isolated
+from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.readers.streams import open_bytes
+from udfs.web.permissions import permissions
 
-logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
+if TYPE_CHECKING:
+    from udfs.web.page import Page
+
+MAX_PAGE_BYTES = 32 * 10**6
+
+Headers = Sequence[tuple[str, str]]
+Extractor = Callable[["Page", bool], str]
+
+# Browsers read each of these names as the wider encoding (encoding.spec.whatwg.org).
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc_kr": "cp949"}
+_HEAD_CHARACTERS = 4096
+_ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<([A-Za-z][\w:]*)", re.DOTALL)
+_FEED_ROOTS = ("rss", "feed", "rdf:rdf")
+_BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
+_TITLE_CHARACTERS = 500
 
 
-def _with_trafilatura(html: str) -> str:
-    import trafilatura
-
-    # FineWeb also sets `deduplicate`, which would make a page's text depend on the pages read before it.
-    return trafilatura.extract(html, favor_precision=True, include_comments=False) or ""
+def _with_tokenmill(page: "Page", prose_only: bool) -> str:
+    return page.main_text(prose_only)
 
 
-def _with_resiliparse(html: str) -> str:
-    return extract_plain_text(html, main_content=True, alt_texts=False, list_bullets=False, comments=False)
+def _with_trafilatura(page: "Page", prose_only: bool) -> str:
+    return page.trafilatura_text(prose_only)
 
 
-EXTRACTORS: dict[str, Callable[[str], str]] = {"trafilatura": _with_trafilatura, "resiliparse": _with_resiliparse}
+def _with_resiliparse(page: "Page", prose_only: bool) -> str:
+    return page.resiliparse_text(prose_only)
+
+
+EXTRACTORS: dict[str, Extractor] = {
+    "tokenmill": _with_tokenmill,
+    "trafilatura": _with_trafilatura,
+    "resiliparse": _with_resiliparse,
+}
 
 
 def decode_body(body: bytes, charset: str | None) -> str:
-    encoding = charset or chardet.detect(body, prefer_superset=True, max_bytes=len(body) or 1)["encoding"]
-    return bytes_to_str(body, encoding or "utf-8")
+    """A byte that does not decode costs one character. Resiliparse would read the whole page as Windows-1252."""
+    encoding = charset or chardet.detect(body, prefer_superset=True, max_bytes=len(body) or 1)["encoding"] or "utf-8"
+    return body.decode(_SUPERSETS.get(codecs.lookup(encoding).name, encoding), "replace").removeprefix("\ufeff")
 
 
-def fill_from_page(record: Record, body: bytes, charset: str | None, options: ReadOptions) -> Record:
+def is_binary(text: str) -> bool:
+    """Servers call all sorts of things `text/html`. A stray control character does not count."""
+    head = text[:_HEAD_CHARACTERS]
+    return head.startswith("%PDF-") or len(_BINARY.findall(head)) > 2 + len(head) // 50
+
+
+def _prepare() -> None:
+    """Have every kernel compiled or loaded before the clock starts."""
+    from udfs.text.kinds import detect_kind
+    from udfs.web.limits import MAX_DEPTH
+    from udfs.web.page import Page
+
+    detect_kind(Page("<p>A page.</p><pre>x = 1</pre>" + "<br>" * MAX_DEPTH).main_text(False))
+
+
+def _read_page(
+    body: bytes, charset: str | None, headers: Headers, is_xml: bool, extract: Extractor, options: ReadOptions
+) -> dict[str, Any]:
+    """The fields of the page's `Record`."""
+    from udfs.text.kinds import detect_kind
+    from udfs.web.limits import TooComplex
+    from udfs.web.page import Page
+
+    markup = decode_body(body, charset)
+    root = next((match[1].lower() for match in _ROOT.finditer(markup, 0, _HEAD_CHARACTERS) if match[1]), None)
+    if is_binary(markup) or (is_xml and root not in ("html", *_FEED_ROOTS)):
+        return {"drop_reason": "not_text"}
     try:
-        record.text = EXTRACTORS[options.extractor](decode_body(body, charset))
-    except Exception as error:  # whatever a parser raises, it costs this page alone
-        record.drop_reason, record.error = "extraction_failed", f"{type(error).__name__}: {error}"
-    return record
+        if root in _FEED_ROOTS:
+            from udfs.web.feeds import feed_text
+
+            meta, text = {}, feed_text(markup, options.prose_only)
+        else:
+            page = Page(markup)
+            meta = {"title": page.title[:_TITLE_CHARACTERS]} if page.title else {}
+            meta |= permissions([*headers, *page.meta_tags, *page.licence_links()])
+            text = extract(page, options.prose_only)
+    except TooComplex as error:
+        return {"drop_reason": "too_complex", "error": str(error)}
+    return {"text": text, "meta": meta, "kind": detect_kind(text) if options.detect_kind else "prose"}
+
+
+def fill_from_page(
+    record: Record, body: bytes, charset: str | None, options: ReadOptions, headers: Headers = (), is_xml: bool = False
+) -> Record:
+    """`is_xml` says that the body may be some other XML than a page or a feed."""
+    if len(body) > MAX_PAGE_BYTES:
+        return damaged(record.number, record.raw, "too_large", f"the page is over {MAX_PAGE_BYTES:,} bytes")
+    arguments = body, charset, headers, is_xml, EXTRACTORS[options.extractor], options
+    try:
+        fields = isolated(_read_page, *arguments, seconds=options.parser_seconds, prepare=_prepare)
+    except ParserFailed as failure:
+        fields = {"drop_reason": failure.reason, "error": str(failure)}
+    except ValueError as error:
+        fields = {"drop_reason": "extraction_failed", "error": str(error)}
+    return dataclasses.replace(record, **fields | {"meta": record.meta | fields.get("meta", {})})
 
 
 def read_html(file: InputFile, options: ReadOptions) -> Iterator[Record]:

@@ -2,67 +2,87 @@
 
 from collections.abc import Iterator
 
-from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
-
-from udfs.readers.pages import decode_body, fill_from_page
+from udfs.readers.pages import Headers, decode_body, fill_from_page, is_binary
 from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import open_bytes
+from udfs.readers.warc_blocks import Block, read_blocks
+from udfs.web.permissions import permissions
 
 # These describe the crawl, not a page.
-_BOOKKEEPING = (WarcRecordType.warcinfo, WarcRecordType.request, WarcRecordType.metadata)
-_WITH_CONTENT = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
+_BOOKKEEPING = ("warcinfo", "request", "metadata")
+_WITH_CONTENT = ("response", "resource", "conversion")
+_WITHOUT_CONTENT = ("revisit", "continuation")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+_XML_TYPES = ("text/xml", "application/xml", "application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _TEXT_TYPES = ("text/plain", "text/markdown")
 
 
-def _fill_from_body(record: Record, entry: WarcRecord, options: ReadOptions) -> Record:
-    body, charset = record.raw, "utf-8" if entry.record_type == WarcRecordType.conversion else None
-    content_type = entry.headers.get("Content-Type")
-    if entry.is_http:
-        entry.set_bytes_content(record.raw)
-        entry.parse_http(auto_decode="all", quirks_mode=True)
-        status = record.meta["status"] = entry.http_headers.status_code
-        if not 200 <= (status or 0) < 300:
-            record.drop_reason = "http_status"
-            return record
-        body, charset = entry.reader.read(options.max_record_bytes + 1), entry.http_charset
-        content_type = entry.http_content_type or entry.headers.get("WARC-Identified-Payload-Type") or "text/html"
-    content_type = record.meta["content_type"] = (content_type or "").partition(";")[0].strip().lower()
-    if content_type not in _HTML_TYPES + _TEXT_TYPES:
+def _fill_from_text(record: Record, text: str, options: ReadOptions) -> Record:
+    if is_binary(text):
         record.drop_reason = "not_text"
-    elif len(body) > options.max_record_bytes:
-        return too_large(record.number, record.raw, options)
-    elif content_type in _HTML_TYPES:
-        fill_from_page(record, body, charset, options)
-    else:
-        record.text = decode_body(body, charset)
+        return record
+    record.text = text
+    if options.detect_kind:
+        from udfs.text.kinds import detect_kind
+
+        record.kind = detect_kind(text)
     return record
 
 
-def _record(number: int, entry: WarcRecord, options: ReadOptions) -> Record:
-    if entry.content_length > options.max_record_bytes:
-        return too_large(number, entry.reader.read(2**12), options)
-    raw = entry.reader.read()
-    if len(raw) < entry.content_length:
-        return damaged(number, raw, "truncated_record", f"{len(raw):,} of {entry.content_length:,} bytes are there")
-    if entry.record_type == WarcRecordType.unknown:
-        return damaged(number, raw, "invalid_warc", "the record has no known WARC-Type")
-    record = Record(number, raw, meta={"date": entry.headers.get("WARC-Date")})
-    if entry.record_type not in _WITH_CONTENT:
-        record.drop_reason = f"warc_{entry.record_type}"
+def _fill_from_content(record: Record, block: Block, options: ReadOptions) -> Record:
+    from udfs.readers.responses import Response, charset_of
+
+    body, is_whole, response = block.content, True, None
+    content_type = block.headers.get("content-type", "").lower()
+    headers: Headers = ()
+    if content_type.startswith("application/http"):
+        response = Response.parse(block.content)
+        headers = response.headers
+        record.meta |= {"status": response.status} | permissions(headers)
+        if not 200 <= response.status < 300:
+            record.drop_reason = "http_status"
+            return record
+        content_type = response.header("content-type") or block.headers.get("warc-identified-payload-type", "text/html")
+    media_type = record.meta["content_type"] = content_type.replace(",", ";").partition(";")[0].strip()
+    if media_type not in _HTML_TYPES + _XML_TYPES + _TEXT_TYPES:
+        record.drop_reason = "not_text"
         return record
+    if response is not None:
+        body, is_whole = response.body(options.max_record_bytes)
+    if len(body) > options.max_record_bytes:
+        return too_large(record.number, record.raw, options)
+    if not is_whole and "truncated" not in record.meta:
+        return damaged(record.number, record.raw, "invalid_http", "the body is cut short")
+    charset = "utf-8" if block.headers["warc-type"] == "conversion" else charset_of(content_type, body)
+    if media_type in _TEXT_TYPES:
+        return _fill_from_text(record, decode_body(body, charset or options.encoding), options)
+    return fill_from_page(record, body, charset or options.encoding, options, headers, media_type in _XML_TYPES)
+
+
+def _record(number: int, block: Block, options: ReadOptions) -> Record:
+    from udfs.readers.responses import InvalidResponse
+
+    if block.fault:
+        is_large = block.fault[0] == "too_large"
+        return too_large(number, block.content, options) if is_large else damaged(number, block.content, *block.fault)
+    record = Record(number, block.content, meta={"date": block.headers.get("warc-date")})
+    if "warc-truncated" in block.headers:
+        record.meta["truncated"] = block.headers["warc-truncated"]
+    if (record_type := block.headers.get("warc-type")) in _WITHOUT_CONTENT:
+        record.drop_reason = f"warc_{record_type}"
+        return record
+    if record_type not in _WITH_CONTENT:
+        return damaged(number, block.content, "invalid_warc", "the record has no known WARC-Type")
     try:
-        return _fill_from_body(record, entry, options)
-    except (OSError, ValueError) as error:
-        return damaged(number, raw, "invalid_http", str(error))
+        return _fill_from_content(record, block, options)
+    except InvalidResponse as error:
+        return damaged(number, block.content, "invalid_http", str(error))
 
 
 def read_warc(file: InputFile, options: ReadOptions) -> Iterator[Record]:
-    with open_bytes(file) as stream:
-        for number, entry in enumerate(ArchiveIterator(stream, parse_http=False, quirks_mode=True), 1):
-            if entry.record_type in _BOOKKEEPING and entry.consume() == entry.content_length:
-                continue
-            record = _record(number, entry, options)
-            record.source_id = entry.record_id
-            record.url = (entry.headers.get("WARC-Target-URI") or "").strip("<>") or None
-            yield record
+    for number, block in enumerate(read_blocks(file, options.max_record_bytes), 1):
+        if block.headers.get("warc-type") in _BOOKKEEPING and (not block.fault or block.fault[0] == "too_large"):
+            continue
+        record = _record(number, block, options)
+        record.source_id = block.headers.get("warc-record-id")
+        record.url = block.headers.get("warc-target-uri", "").strip("<>") or None
+        yield record

@@ -1,0 +1,138 @@
+"""Fit the default extractor's model to the labelled pages, or score it by cross-validation.
+
+python -m benchmarks.extraction_fit             writes udfs/web/model.npz
+python -m benchmarks.extraction_fit --validate  prints F1, with each page judged by a model that never saw its site
+"""
+
+import argparse
+import functools
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.data import data_folder
+from benchmarks.extraction_data import SETS, LabelledPage, f1_by_set, labelled_pages
+from benchmarks.extraction_labels import label_blocks
+from udfs.readers.pages import decode_body
+from udfs.web.features import second_features
+from udfs.web.forest import Forest
+from udfs.web.layout import Layout
+from udfs.web.page import Page
+from udfs.web.rendering import render
+from udfs.web.selection import MODEL_FILE, Model, select
+
+FOLDS = 5
+_DEPTH = 7
+_FIRST_TREES, _SECOND_TREES = 120, 200
+_PARAMETERS = {
+    "objective": "cross_entropy", "learning_rate": 0.09, "num_leaves": 56, "max_depth": _DEPTH, "max_bin": 31,
+    "extra_trees": True, "feature_fraction": 0.25, "min_data_in_leaf": 25, "lambda_l2": 50,
+    "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1,
+}  # fmt: skip
+# The sets of articles are small, and most of a crawl's useful text is like them.
+_SET_WEIGHTS = dict(zip(SETS, (2, 2, 1, 1), strict=True))
+# A page's boilerplate weighs at most this many times its main text.
+_MAX_BOILERPLATE = 2
+# Blocks lighter than this are sampled, and those taken stand for the rest.
+_LIGHT = 0.015
+
+
+@dataclass(frozen=True)
+class Example:
+    fold: int
+    layout: Layout
+    features: NDArray[np.float32]
+    labels: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+
+def example_of(page: LabelledPage) -> Example | None:
+    if (measured := Page(decode_body(page.body, page.charset)).measure()) is None:
+        return None
+    layout, features = measured
+    labels, weights = label_blocks(layout.blocks.texts(layout.index >= 0), page.truth)
+    boilerplate = max(_MAX_BOILERPLATE, (weights * (1 - labels)).sum())
+    weights *= _SET_WEIGHTS[page.dataset] * (labels + (1 - labels) * _MAX_BOILERPLATE / boilerplate)
+    is_taken = np.random.default_rng(zlib.crc32(page.body)).random(len(weights)) * _LIGHT < weights
+    weights = np.maximum(weights, _LIGHT) * is_taken
+    return Example(zlib.crc32(page.site.encode()) % FOLDS, layout, features, labels, weights)
+
+
+def _flatten(trees: list[dict[str, Any]], features: int) -> Forest:
+    nodes = [tree["tree_structure"] for tree in trees]
+    rows = []
+    for index, node in enumerate(nodes):  # the list grows as it is read
+        if "leaf_value" in node:
+            rows.append((0, np.inf, index, node["leaf_value"]))
+        else:
+            rows.append((node["split_feature"], node["threshold"], len(nodes), 0))
+            nodes += [node["left_child"], node["right_child"]]
+    asked, thresholds, lefts, values = zip(*rows, strict=True)
+    return Forest(
+        np.arange(len(trees), dtype=np.uint32),
+        np.array(asked, np.uint16),
+        np.array(thresholds, np.float32),
+        np.array(lefts, np.uint32),
+        np.array(values, np.float32),
+        np.array([features, _DEPTH]),
+    )
+
+
+def _fit_forest(examples: list[Example], features: list[NDArray[np.float32]], trees: int) -> Forest:
+    import lightgbm
+
+    weights = np.concatenate([example.weights for example in examples])
+    labels = np.concatenate([example.labels for example in examples])[weights > 0]
+    rows = np.hstack([table[:, example.weights > 0] for example, table in zip(examples, features, strict=True)]).T
+    data = lightgbm.Dataset(rows, labels, weight=weights[weights > 0] / weights[weights > 0].mean())
+    return _flatten(lightgbm.train(_PARAMETERS, data, trees).dump_model()["tree_info"], rows.shape[1])
+
+
+class Fitter:
+    def __init__(self, pages: list[LabelledPage]) -> None:
+        self.examples = [example_of(page) for page in pages]
+        self._first = functools.cache(self._fit_first)
+
+    def _outside(self, folds: frozenset[int]) -> list[Example]:
+        return [example for example in self.examples if example and example.fold not in folds]
+
+    def _fit_first(self, left_out: frozenset[int]) -> Forest:
+        examples = self._outside(left_out)
+        return _fit_forest(examples, [example.features for example in examples], _FIRST_TREES)
+
+    def fit(self, left_out: frozenset[int] = frozenset()) -> Model:
+        """The second forest learns from first judgements of unseen sites, as it will get them in use."""
+        examples = self._outside(left_out)
+        features = []
+        for example in examples:
+            chances = self._first(left_out | {example.fold}).chances(example.features)
+            features.append(np.vstack((example.features, second_features(example.layout, chances))))
+        return Model(self._first(left_out), _fit_forest(examples, features, _SECOND_TREES))
+
+    def held_out_texts(self) -> list[str]:
+        models = [self.fit(frozenset({fold})) for fold in range(FOLDS)]
+
+        def text_of(example: Example) -> str:
+            chances = models[example.fold].chances(example.layout, example.features)
+            return render(example.layout.blocks, select(example.layout, chances), prose_only=False)
+
+        return [text_of(example) if example else "" for example in self.examples]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--validate", action="store_true")
+    validate = parser.parse_args().validate
+    pages = labelled_pages(data_folder())
+    if validate:
+        for name, f1 in f1_by_set(pages, Fitter(pages).held_out_texts()).items():
+            print(f"{name}: {f1:.3f}")
+    else:
+        Fitter(pages).fit().save(MODEL_FILE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Telling a text that is mostly code or LaTeX from prose, so that prose rules can spare it."""
+
+import re
+from typing import Literal
+
+# A long text is judged by this many evenly spaced windows.
+_WINDOWS, _WINDOW_CHARACTERS = 8, 2000
+_MIN_CODE_SHARE, _MIN_CODE_LINES = 0.5, 3
+_MIN_MATH_SHARE, _MIN_FORMULAS = 0.08, 3
+
+_FORMULA = re.compile(
+    r"\$\$[^$]{1,1000}\$\$"
+    # As in Pandoc: no space inside the dollars and no digit after them, which rules out prices.
+    r"|\$[^\s$](?:[^$\n]{0,300}[^\s$\\])?\$(?![\w({])"
+    r"|\\\([^\n]{1,300}?\\\)|\\\[[^\]]{1,1000}\\\]"
+    r"|\\(?:begin|end|ref|eqref|label|cite|frac|sqrt|math[a-z]{2,4}|(?:sub)*section|item|usepackage)\b(?:\{[^{}\n]{0,80}\})?",
+    re.ASCII,
+)
+_PRICE = re.compile(r"\$[\d.,]+[^\\^_=+]*\$")
+_STATEMENT = re.compile(
+    r"""[{}\[\]()]+[;,]?$                                               # brackets alone
+    | (?:\#\s?(?:include|define|if|ifn?def|endif|pragma)\b|\#!/|<\?php)
+    | (?:import|package|using|use|require)\s[\w.:*"'/{]+(?:$|;|,|\s(?:as|from)\s|\s.*["';]$)
+    | from\s[\w.]+\simport\s
+    | (?:(?:async|pub|public|private|static|export)\s)*(?:def|func|fn|function|class|struct)\s[\w(].*[({:]
+    | (?:if|elif|for|while|with|except)\s.*[a-z_][(\[._=].*:$ | (?:else|try|finally):$
+    | (?:return|raise|yield|throw|break|continue|pass|fi|done|esac|end)(?:\s\S+)?$
+    | (?:(?:var|let|const|local|export)\s)?[$@a-zA-Z_][\w.\[\]"'>-]*(?:,\s\w+)*(?:\s?[-+*|:]=|\s=\s|=["'$(\[\w]\S*$)
+    | [$@a-z_][\w.:>-]*\(.*[(),;]$ | @[a-z]+[._]\w+$                    # a call, a decorator
+    | ["'][\w .-]+["']:\s.*[,{\[]$ | [a-z-]+:\s?[^;]{1,60};$            # JSON, CSS
+    | .*(?:\s\{|\)\{|[\w"')\]]\);|\(\);|=>)$
+    | (?:return|raise|assert)\s.*[\w][(\[._]\w
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_LINE_CHARACTERS = 200
+_COMMENT_STARTS = ("#", "//", "/*", "* ", "*/", "-- ")
+
+
+def _sample(text: str) -> str:
+    if len(text) <= _WINDOWS * _WINDOW_CHARACTERS:
+        return text
+    step = len(text) // _WINDOWS
+    return "\n".join(text[start : start + _WINDOW_CHARACTERS] for start in range(0, step * _WINDOWS, step))
+
+
+def _is_code(text: str) -> bool:
+    """Comments and indented lines count for neither side, since code and Markdown both have them."""
+    code = prose = statements = 0
+    for line in text.split("\n"):
+        stripped = line.strip()
+        if len(stripped) < _LINE_CHARACTERS and _STATEMENT.match(stripped):
+            code, statements = code + len(stripped), statements + 1
+        elif len(stripped) >= _LINE_CHARACTERS or not (
+            line.startswith(("\t", "  ")) or stripped.startswith(_COMMENT_STARTS)
+        ):
+            prose += len(stripped)
+    return statements >= _MIN_CODE_LINES and code >= _MIN_CODE_SHARE * (code + prose) and code * 12 > len(text)
+
+
+def _is_math(text: str) -> bool:
+    if "$" not in text and "\\" not in text:
+        return False
+    formulas = [formula for formula in _FORMULA.findall(text) if formula.strip("$ ") and not _PRICE.fullmatch(formula)]
+    return len(formulas) >= _MIN_FORMULAS and sum(map(len, formulas)) >= _MIN_MATH_SHARE * len(text)
+
+
+def detect_kind(text: str) -> Literal["prose", "code", "math"]:
+    sample = _sample(text)
+    if _is_code(sample):
+        return "code"
+    return "math" if _is_math(sample) else "prose"

@@ -1,0 +1,70 @@
+"""Putting each formula's LaTeX, between dollar signs, in place of the markup that draws it."""
+
+import re
+from urllib.parse import unquote
+
+from resiliparse.parse.html.node import ElementNode
+
+from udfs.web.mathml import latex_of
+
+# A selector costs a walk of the whole tree, so only a page with one of these in its source gets one.
+_TRACES = ("<math", ":math", "math/tex", "latex", "mwe-math", "eeimg", 'class="tex"')
+_SOURCES = (
+    'math,script[type^="math/tex"],img[class*="latex"],img.tex,img[eeimg],img[src*="latex"],img[class*="mwe-math"]'
+)
+# These hold a formula's source beside its picture: KaTeX, MathJax 3 and MediaWiki.
+_WRAPPERS = ".katex-display,.katex,mjx-container,.mwe-math-element"
+# MathJax 2 draws these beside a script that has the source.
+_DRAWINGS = (
+    ".MathJax_Preview,.MathJax_Display,span.MathJax,.MathJax_CHTML,.MathJax_SVG,.MathJax_SVG_Display,.MJXc-display"
+)
+_STYLE = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.DOTALL)
+_IN_ADDRESS = re.compile(r"latex(?:\.php\?latex=|\?)([^&]+)")
+_PREFIXED = re.compile(r"<(/?)(?:mml|m):(?=[a-z])")
+
+
+def has_formulas(html: str) -> bool:
+    return any(trace in html for trace in _TRACES)
+
+
+def without_prefixes(html: str) -> str:
+    """An HTML parser does not know `<mml:math>`, as journals write it, for MathML."""
+    return _PREFIXED.sub(r"<\1", html) if ":math" in html else html
+
+
+def _source(element: ElementNode) -> str:
+    if element.tag == "script":
+        return element.text or ""
+    if element.tag == "img":
+        in_address = _IN_ADDRESS.search(element.get_attribute("src") or "")
+        if not in_address and not element.matches(".tex,.latex,[eeimg],[class*='mwe-math'],[class*='latex-']"):
+            return ""
+        return element.get_attribute("alt") or (unquote(in_address[1]) if in_address else "")
+    annotation = element.query_selector('annotation[encoding*="tex" i]:not([encoding^="text" i])')
+    return (annotation.text if annotation is not None else element.get_attribute("alttext")) or latex_of(element)
+
+
+def _is_displayed(element: ElementNode) -> bool:
+    return element.matches(
+        '[display="block"],[display="true"],[type*="mode=display"],.katex-display,[class*="-display"]'
+    )
+
+
+def _replace(target: ElementNode, source: ElementNode) -> None:
+    latex = " ".join(_source(source).split())
+    if styled := _STYLE.fullmatch(latex):
+        latex = styled[1]
+    if (latex := latex.strip("$ ")) and (document := target.owner_document) is not None:
+        is_displayed = _is_displayed(target) or _is_displayed(source)
+        target.replace_with(document.create_text_node(f" $${latex}$$ " if is_displayed else f"${latex}$"))
+
+
+def spell_formulas(body: ElementNode) -> None:
+    if body.query_selector('script[type^="math/tex"]') is not None:
+        for drawing in body.query_selector_all(_DRAWINGS).values():
+            drawing.remove()
+    for wrapper in body.query_selector_all(_WRAPPERS).values():
+        if (source := wrapper.query_selector(_SOURCES)) is not None:
+            _replace(wrapper, source)
+    for source in body.query_selector_all(_SOURCES).values():
+        _replace(source, source)

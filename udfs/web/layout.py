@@ -1,0 +1,127 @@
+"""How a page's blocks lie in its tree, and which of them belong together."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from udfs.kernel import kernel
+from udfs.text import characters
+from udfs.text.characters import DIGIT, LETTER, PUNCTUATION, SENTENCE_END, UNSPACED, UPPER, Classes, Points
+from udfs.web import hints
+from udfs.web.blocks import HIDDEN, Blocks
+from udfs.web.phrases import Indexes
+from udfs.web.tags import HEADING, TAG
+
+Column = NDArray[Any]
+
+_LANDMARKS = (
+    "article", "main", "nav", "aside", "header", "footer", "form", "section", "figure", "blockquote", "li", "table",
+    "noscript", "button", "a", "dl",
+)  # fmt: skip
+_LANDMARK_BITS = np.array([1 << _LANDMARKS.index(name) if name in _LANDMARKS else 0 for name in TAG])
+MARK_NAMES = (*hints.NAME_GROUPS, "[hidden]", *(f"<{name}>" for name in _LANDMARKS))
+# Few pages show any one of these marks, so the model also gets them by family.
+_FAMILIES = [
+    sum(1 << MARK_NAMES.index(name) for name in family.split())
+    for family in (
+        "[hidden] hidden unseen overlay",
+        "comment",
+        "navigation trail side footer related share advert signup tags <nav> <aside> <footer> <button>",
+        "caption media slides <figure>",
+        "byline meta header title lead <header>",
+        "body article <article>",
+        "quote <blockquote>",
+    )
+]
+_COUNTED = (LETTER, UPPER, DIGIT, PUNCTUATION, SENTENCE_END, UNSPACED)
+_LEVELS = 4
+_SHORT = 40
+_HASH_MASK = 2**40 - 1
+
+
+@kernel
+def _counts(points: Points, starts: Indexes, ends: Indexes, classes: Classes) -> Indexes:
+    counts = np.zeros((len(_COUNTED), len(starts)), np.int64)
+    for block in range(len(starts)):
+        for index in range(starts[block], ends[block]):
+            flags = classes[points[index]]
+            for row in range(len(_COUNTED)):
+                counts[row, block] += flags & _COUNTED[row] != 0
+    return counts
+
+
+@kernel
+def _hashes(points: Points, starts: Indexes, ends: Indexes, classes: Classes, counted: int) -> Indexes:
+    hashes = np.zeros(len(starts), np.int64)
+    for span in range(len(starts)):
+        for index in range(starts[span], ends[span]):
+            if classes[points[index]] & counted:
+                hashes[span] = (hashes[span] * 8191 + int(points[index])) & _HASH_MASK
+    return hashes
+
+
+def _groups(keys: Indexes) -> Indexes:
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def in_group(groups: Indexes, column: Column) -> Column:
+    return np.bincount(groups, column)[groups]
+
+
+class Layout:
+    """Sizes are integers, so that their sums are the same on every machine."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        self.blocks, nodes, classes = blocks, blocks.nodes, characters.character_classes()
+        self.counts = dict(zip(_COUNTED, _counts(blocks.points, blocks.starts, blocks.ends, classes), strict=True))
+        self.lengths = blocks.ends - blocks.starts
+        # A Han character says about as much as three letters.
+        self.sizes = self.lengths + 2 * self.counts[UNSPACED]
+        self.linked = np.minimum(blocks.linked, self.lengths) * self.sizes // self.lengths
+        self.prose = np.maximum(self.sizes - self.linked - _SHORT, 0) + 1
+        self.index = np.arange(len(self.sizes))
+        before = np.concatenate(([0], np.cumsum(np.bincount(blocks.anchors, minlength=len(nodes.tags)))))
+        self.firsts, self.lasts = before[:-1], before[nodes.afters]
+        self.node_sizes = self.under(self.sizes)
+
+        # A wrapper that adds no text is not a level.
+        held = self.lasts - self.firsts
+        outermost = nodes.nearest(held[nodes.parents] > held)
+        self.levels = [np.where(held[blocks.owners] > 1, blocks.owners, nodes.parents[outermost[blocks.owners]])]
+        while len(self.levels) < _LEVELS:
+            self.levels.append(nodes.parents[outermost[self.levels[-1]]])
+
+        looks = _hashes(nodes.points, *blocks.classes, classes, LETTER) * len(TAG) + nodes.tags
+        above = nodes.parents[blocks.owners]
+        self.alike = _groups(looks[blocks.owners] + 3 * looks[above] + 7 * nodes.depths[above])
+        self.cousins = _groups(looks[self.levels[0]] + 7 * nodes.depths[self.levels[0]])
+        self.twins = _groups(looks + 7 * nodes.depths)
+        self.copies = _groups(_hashes(blocks.points, blocks.starts, blocks.ends, classes, LETTER | DIGIT))
+        landmarks = _LANDMARK_BITS[nodes.tags] << 1 | (blocks.flags & HIDDEN != 0)
+        self.marks = blocks.names | landmarks << len(hints.NAME_GROUPS)
+        self.is_heading = blocks.flags[blocks.owners] & HEADING != 0
+        self.headings = np.maximum.accumulate(self.index * self.is_heading)
+
+    def under(self, column: Column) -> Column:
+        """For each node, the sum over the blocks in it."""
+        running = np.concatenate(([0], np.cumsum(column)))
+        return running[self.lasts] - running[self.firsts]  # type: ignore[no-any-return]
+
+    def nearby(self, column: Column, before: int, after: int) -> Column:
+        running = np.concatenate(([0], np.cumsum(column)))
+        ends, starts = np.minimum(self.index + after + 1, len(column)), np.maximum(self.index - before, 0)
+        return running[ends] - running[starts]  # type: ignore[no-any-return]
+
+    def relative_to(self, node: int) -> list[Column]:
+        """How many blocks before or after a node each block is, and how far up the tree their common ancestor."""
+        nodes = self.blocks.nodes
+        distance = self.index - np.clip(self.index, self.firsts[node], self.lasts[node] - 1)
+        is_above = (np.arange(len(nodes.tags)) <= node) & (nodes.afters > node)
+        shared = nodes.nearest(is_above)[self.blocks.anchors]
+        apart = nodes.inherited(np.where(is_above, 0, self.marks))[self.blocks.anchors]
+        depth = nodes.depths[shared]
+        return [
+            distance, nodes.depths[node] - depth, nodes.depths[self.blocks.owners] - depth,
+            self.node_sizes[shared] / self.node_sizes[0], *(np.bitwise_count(apart & family) for family in _FAMILIES),
+        ]  # fmt: skip

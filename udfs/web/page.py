@@ -1,0 +1,98 @@
+"""A parsed page, and the ways to get its text."""
+
+import functools
+import logging
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+from resiliparse.extract.html2text import extract_plain_text
+from resiliparse.parse.html import HTMLTree
+from resiliparse.parse.html.node import ElementNode
+
+from udfs.web import hints
+from udfs.web.blocks import Blocks, blocks_of
+from udfs.web.features import first_features
+from udfs.web.formulas import has_formulas, spell_formulas, without_prefixes
+from udfs.web.layout import Layout
+from udfs.web.limits import check_complexity
+from udfs.web.rendering import render
+from udfs.web.selection import bundled_model, select
+
+# The serialiser does not escape what many of these hold, so `Nodes` relies on their being gone.
+_NOT_TEXT = "script,style,iframe,noembed,noframes,template,svg,select,textarea,datalist,video,audio,canvas,title,rt,rp"
+_OLD_LISTINGS = ("xmp", "plaintext")
+_SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"(\w+)')
+
+
+class Page:
+    def __init__(self, html: str) -> None:
+        check_complexity(html)
+        self.html = html
+        self.tree = HTMLTree.parse(without_prefixes(html))
+        self.title = " ".join((self.tree.title or "").split())
+        self.meta_tags = [
+            (tag.get_attribute("name") or tag.get_attribute("property") or tag.get_attribute("http-equiv") or "", value)
+            for tag in self._find("meta")
+            if (value := tag.get_attribute("content")) is not None
+        ]
+
+    def _find(self, selector: str) -> list[ElementNode]:
+        # To iterate over the list itself takes time in the square of its length.
+        return self.tree.document.query_selector_all(selector).values() if self.tree.document is not None else []
+
+    def licence_links(self) -> list[tuple[str, str]]:
+        links = self._find('[href*="creativecommons.org/"]') if "creativecommons.org/" in self.html else []
+        return [("link", link.get_attribute("href") or "") for link in links]
+
+    @functools.cached_property
+    def blocks(self) -> Blocks:
+        """The tree is changed."""
+        if (body := self.tree.body) is None:
+            return blocks_of("<body></body>")
+        if has_formulas(self.html):
+            spell_formulas(body)
+        for element in body.query_selector_all(",".join((_NOT_TEXT, *_OLD_LISTINGS))).values():
+            if element.tag in _OLD_LISTINGS and (listing := self.tree.create_element("pre")) is not None:
+                listing.text = element.text or ""
+                element.before(listing)
+            element.remove()
+        return blocks_of(body.html)
+
+    def measure(self) -> tuple[Layout, NDArray[np.float32]] | None:
+        """What the model judges by; None if the page has no text."""
+        said = {name.lower(): value for name, value in reversed(self.meta_tags)}
+        schemas = "".join(script.text or "" for script in self._find('script[type="application/ld+json"]'))
+        genres = hints.GENRES.search_text(" ".join([said.get("og:type", ""), *_SCHEMA_TYPE.findall(schemas)]))
+        if not len(self.blocks.starts):
+            return None
+        layout = Layout(self.blocks)
+        description = said.get("description") or said.get("og:description") or ""
+        return layout, first_features(layout, said.get("og:title") or self.title, description, genres)
+
+    def main_text(self, prose_only: bool) -> str:
+        if (measured := self.measure()) is None:
+            return ""
+        return render(self.blocks, select(measured[0], bundled_model().chances(*measured)), prose_only)
+
+    def whole_text(self, prose_only: bool) -> str:
+        return render(self.blocks, np.ones(len(self.blocks.starts), np.bool_), prose_only)
+
+    def _remove_all_but_prose(self) -> None:
+        for element in self._find("pre,ul,ol,table:not(:has(table,p,div,br))"):
+            element.remove()
+
+    def trafilatura_text(self, prose_only: bool) -> str:
+        import trafilatura
+
+        logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
+        if prose_only:
+            self._remove_all_but_prose()
+        # FineWeb also sets `deduplicate`, which would make a page's text depend on the pages read before it.
+        html = str(self.tree) if prose_only else self.html
+        return trafilatura.extract(html, favor_precision=True, include_comments=False) or ""
+
+    def resiliparse_text(self, prose_only: bool) -> str:
+        if prose_only:
+            self._remove_all_but_prose()
+        return extract_plain_text(self.tree, main_content=True, alt_texts=False, list_bullets=False, comments=False)
