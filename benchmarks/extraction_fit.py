@@ -17,12 +17,11 @@ from benchmarks.data import data_folder
 from benchmarks.extraction_data import SETS, LabelledPage, f1_by_set, labelled_pages
 from benchmarks.extraction_labels import label_blocks
 from udfs.readers.pages import decode_body
-from udfs.web.features import second_features
 from udfs.web.forest import Forest
 from udfs.web.layout import Layout
 from udfs.web.page import Page
 from udfs.web.rendering import render
-from udfs.web.selection import MODEL_FILE, Model, select
+from udfs.web.selection import HOPELESS, MODEL_FILE, Model, select, with_second_features
 
 FOLDS = 5
 _DEPTH = 7
@@ -81,14 +80,13 @@ def _flatten(trees: list[dict[str, Any]], features: int) -> Forest:
     )
 
 
-def _fit_forest(examples: list[Example], features: list[NDArray[np.float32]], trees: int) -> Forest:
+def _fit_forest(parts: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]], trees: int) -> Forest:
+    """Each part is the features, labels and weights of some blocks."""
     import lightgbm
 
-    weights = np.concatenate([example.weights for example in examples])
-    labels = np.concatenate([example.labels for example in examples])[weights > 0]
-    rows = np.hstack([table[:, example.weights > 0] for example, table in zip(examples, features, strict=True)]).T
-    data = lightgbm.Dataset(rows, labels, weight=weights[weights > 0] / weights[weights > 0].mean())
-    return _flatten(lightgbm.train(_PARAMETERS, data, trees).dump_model()["tree_info"], rows.shape[1])
+    features, labels, weights = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+    data = lightgbm.Dataset(features.T, labels, weight=weights / weights.mean())
+    return _flatten(lightgbm.train(_PARAMETERS, data, trees).dump_model()["tree_info"], len(features))
 
 
 class Fitter:
@@ -100,17 +98,21 @@ class Fitter:
         return [example for example in self.examples if example and example.fold not in folds]
 
     def _fit_first(self, left_out: frozenset[int]) -> Forest:
-        examples = self._outside(left_out)
-        return _fit_forest(examples, [example.features for example in examples], _FIRST_TREES)
+        parts = []
+        for example in self._outside(left_out):
+            taken = example.weights > 0
+            parts.append((example.features[:, taken], example.labels[taken], example.weights[taken]))
+        return _fit_forest(parts, _FIRST_TREES)
 
     def fit(self, left_out: frozenset[int] = frozenset()) -> Model:
         """The second forest learns from first judgements of unseen sites, as it will get them in use."""
-        examples = self._outside(left_out)
-        features = []
-        for example in examples:
+        parts = []
+        for example in self._outside(left_out):
             chances = self._first(left_out | {example.fold}).chances(example.features)
-            features.append(np.vstack((example.features, second_features(example.layout, chances))))
-        return Model(self._first(left_out), _fit_forest(examples, features, _SECOND_TREES))
+            taken = (example.weights > 0) & (chances > HOPELESS)
+            features = with_second_features(example.layout, example.features, chances, taken)
+            parts.append((features, example.labels[taken], example.weights[taken]))
+        return Model(self._first(left_out), _fit_forest(parts, _SECOND_TREES))
 
     def held_out_texts(self) -> list[str]:
         models = [self.fit(frozenset({fold})) for fold in range(FOLDS)]

@@ -23,7 +23,8 @@ def label_blocks(texts: list[str], truth: str) -> tuple[NDArray[np.float64], NDA
     ]
     counts = np.array([len(block) for block in tokens])
     covered = np.zeros(counts.sum() + 1)
-    for start in itertools.chain.from_iterable(sorted(runs, key=len, reverse=True)):
+    runs.sort(key=len, reverse=True)
+    for start in itertools.chain.from_iterable(runs):
         if unclaimed[page[start]]:
             unclaimed[page[start]] -= 1
             covered[start + 1 : start + 1 + SHINGLE_WORDS] = 1

@@ -119,7 +119,7 @@ def _reply(function: Callable[..., object], arguments: tuple[object, ...], secon
 
 
 def _serve() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a parser prints must not land among the replies
     for timeout in _TIMEOUTS:
         signal.signal(timeout, signal.SIG_DFL)
@@ -127,8 +127,8 @@ def _serve() -> None:
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
     prepared = {None}
-    while sys.stdin.buffer.peek(1):
-        request = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        request = pickle.load(requests)
         try:
             function, arguments, seconds, prepare = pickle.loads(request)
             if prepare not in prepared:

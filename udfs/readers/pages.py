@@ -90,7 +90,7 @@ def _read_page(
         else:
             page = Page(markup)
             meta = {"title": page.title[:_TITLE_CHARACTERS]} if page.title else {}
-            meta |= permissions([*headers, *page.meta_tags, *page.licence_links()])
+            meta |= permissions([*headers, *page.statements])
             text = extract(page, options.prose_only)
     except TooComplex as error:
         return {"drop_reason": "too_complex", "error": str(error)}

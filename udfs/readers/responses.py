@@ -16,6 +16,7 @@ _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _PIECE_BYTES = 2**16
+_MAX_MEMBERS = 100  # each costs a copy of the rest
 
 
 class InvalidResponse(Exception):
@@ -47,7 +48,7 @@ class Response:
     def body(self, limit: int) -> tuple[bytes, bool]:
         """The body, of which little more than `limit` bytes are unpacked, and whether it is whole.
 
-        Common Crawl and others store bodies unpacked and leave the headers, so those are believed only if the bytes agree.
+        Crawlers store bodies unpacked and leave the headers, so those are believed only if the bytes agree.
         """
         body, is_whole = self.stored_body, True
         if "chunked" in self.header("transfer-encoding") and _CHUNK_LINE.match(body):
@@ -90,12 +91,13 @@ def _unchunked(body: bytes) -> tuple[bytes, bool]:
 def _inflated(body: bytes, window: int, limit: int) -> tuple[bytes, bool]:
     """A gzip body can be several members end to end."""
     inflated = bytearray()
-    while True:
+    for _ in range(_MAX_MEMBERS):
         inflater = zlib.decompressobj(window)
         inflated += inflater.decompress(body, limit + 1 - len(inflated))
         body = inflater.unused_data
         if not body.startswith(_GZIP) or len(inflated) > limit:
             return bytes(inflated), inflater.eof
+    return bytes(inflated), False
 
 
 def _read(reader: BrotliReader | ZstdReader, limit: int) -> bytes:

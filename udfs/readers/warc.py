@@ -9,6 +9,7 @@ from udfs.web.permissions import permissions
 
 # These describe the crawl, not a page.
 _BOOKKEEPING = ("warcinfo", "request", "metadata")
+_WGET_LOGS = "metadata://"
 _WITH_CONTENT = ("response", "resource", "conversion")
 _WITHOUT_CONTENT = ("revisit", "continuation")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -80,9 +81,11 @@ def _record(number: int, block: Block, options: ReadOptions) -> Record:
 
 def read_warc(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     for number, block in enumerate(read_blocks(file, options.max_record_bytes), 1):
-        if block.headers.get("warc-type") in _BOOKKEEPING and (not block.fault or block.fault[0] == "too_large"):
+        url = block.headers.get("warc-target-uri", "").strip("<>")
+        is_bookkeeping = block.headers.get("warc-type") in _BOOKKEEPING or url.startswith(_WGET_LOGS)
+        if is_bookkeeping and (not block.fault or block.fault[0] == "too_large"):
             continue
         record = _record(number, block, options)
         record.source_id = block.headers.get("warc-record-id")
-        record.url = block.headers.get("warc-target-uri", "").strip("<>") or None
+        record.url = url or None
         yield record

@@ -4,18 +4,19 @@ FastWARC skips junk in silence, reads a record that was cut short into the one a
 gzip member. So the framing is done here, and FastWARC parses what is inside.
 """
 
+import codecs
 import gzip
 import io
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from udfs.readers.records import InputFile
 from udfs.readers.streams import open_bytes
 
-_CHUNK_BYTES = 2**16
+_CHUNK_BYTES = 2**14
 _INFLATED_BYTES = 2**20
 _HEADER_BYTES = 2**17
 _EXCERPT_BYTES = 2000
@@ -25,7 +26,8 @@ _START_BYTES = 100
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"^([\w-]+):(.*)", re.MULTILINE)
 _LENGTH = re.compile(r"[0-9]{1,18}")
-_PADDING = b"\r\n\t \0"
+_TEXT_RECORDS = ("conversion", "warcinfo", "metadata")
+_PADDING = b"\r\n\t \0" + codecs.BOM_UTF8
 
 
 @dataclass
@@ -64,13 +66,12 @@ def _member(stored: io.BufferedReader) -> Iterator[bytes]:
     stored.seek(-len(inflater.unused_data), io.SEEK_CUR)
 
 
-def _inflate(stored: Any) -> Iterator[bytes | _Break]:
+def _inflate(stored: io.BufferedReader) -> Iterator[bytes | _Break]:
     """Crawlers write a gzip member for each record, so damage to one need not cost the others."""
     is_lost = False
-    while stored.peek(1):
-        start = stored.tell()
-        if padding := len(head := stored.peek(1)[:_START_BYTES]) - len(head.lstrip(_PADDING)):
-            stored.read(padding)
+    while head := stored.read(_START_BYTES):
+        start = stored.seek(-len(head.lstrip(_PADDING)), io.SEEK_CUR)
+        if not head.lstrip(_PADDING):
             continue
         try:
             for piece in _member(stored):
@@ -138,15 +139,10 @@ class _Cutter:
         return Block(headers, start, self.fault(reason, error))
 
     def oversized(self, headers: dict[str, str], length: int) -> Block:
-        """It is skipped by its length, so that an archive inside it is not taken for part of this one."""
-        self.fill(_EXCERPT_BYTES)
-        start, left = bytes(self.buffer[: min(length, _EXCERPT_BYTES)]), length
-        while left and self.fill(1):
-            left -= len(self.take(left))
-        if left:
-            return Block(
-                headers, start, self.fault("truncated_record", f"{length - left:,} of {length:,} bytes are there")
-            )
+        """The length may itself be the damage, so it is not trusted to say where the next record is."""
+        start, size = self.skip_to_record()
+        if size + _START_BYTES < length:
+            return Block(headers, start, self.fault("truncated_record", f"{size:,} of {length:,} bytes are there"))
         return Block(headers, start, ("too_large", ""))
 
     def record(self) -> Block:
@@ -162,18 +158,25 @@ class _Cutter:
             return self.broken(headers, "invalid_warc", "the record has no valid Content-Length")
         if (length := int(headers["content-length"])) > self.limit:
             return self.oversized(headers, length)
+        return self.content(headers, length)
+
+    def content(self, headers: dict[str, str], length: int) -> Block:
         self.fill(length + _START_BYTES)
-        rest = self.buffer[length : length + _START_BYTES].lstrip(_PADDING)
-        is_whole = len(self.buffer) >= length
-        if not is_whole or not b"WARC/".startswith(rest[:5]):
-            # A record that was cut short, in a file that was then added to, has the next record inside its length.
-            inner = _START.search(self.buffer)
-            if not is_whole or (inner and inner.start() < length):
-                size = inner.start() if inner else len(self.buffer)
-                return self.broken(headers, "truncated_record", f"{size:,} of {length:,} bytes are there")
-            if self.buffer[length : length + 1] not in (b"\r", b"\n"):
-                return self.broken(headers, "invalid_warc", f"the record goes on past its {length:,} bytes")
-        return Block(headers, self.take(length))
+        is_whole, after = len(self.buffer) >= length, self.buffer[length : length + _START_BYTES]
+        if is_whole and b"WARC/".startswith(after.lstrip(_PADDING)[:5]):
+            return Block(headers, self.take(length))
+        # A record that was cut short, in a file that was then added to, has the next record inside its length.
+        self.fill(2 * length + _CHUNK_BYTES)
+        size = following.start() if (following := _START.search(self.buffer)) else len(self.buffer)
+        if size >= length and after.startswith(b"\r\n\r\n"):
+            return Block(headers, self.take(length))
+        # A WET file that was saved as text has other line ends, and so other lengths, than its headers say.
+        is_text = headers.get("warc-type") in _TEXT_RECORDS and self.buffer.endswith((b"\n\n", b"\n\r\n"), 0, size)
+        if is_text and size + self.buffer.count(b"\n", 0, size) >= length and (following or not self.fill(size + 1)):
+            return Block(headers, self.take(size).rstrip(b"\r\n") + b"\n")
+        if size < length:
+            return self.broken(headers, "truncated_record", f"{size:,} of {length:,} bytes are there")
+        return self.broken(headers, "invalid_warc", f"the record goes on past its {length:,} bytes")
 
     def blocks(self) -> Iterator[Block]:
         while self.fill(1) or self.stop is not None:
@@ -188,5 +191,7 @@ def read_blocks(file: InputFile, limit: int) -> Iterator[Block]:
     """A record of more than `limit` bytes has only its start, and the fault `too_large`."""
     with open_bytes(file) as opened:
         stream: Any = opened
-        pieces = _inflate(stream.fileobj) if isinstance(stream, gzip.GzipFile) else _pieces(stream)
+        pieces = (
+            _inflate(cast(io.BufferedReader, stream.fileobj)) if isinstance(stream, gzip.GzipFile) else _pieces(stream)
+        )
         yield from _Cutter(pieces, limit).blocks()

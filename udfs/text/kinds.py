@@ -16,7 +16,8 @@ _FORMULA = re.compile(
     r"|\\(?:begin|end|ref|eqref|label|cite|frac|sqrt|math[a-z]{2,4}|(?:sub)*section|item|usepackage)\b(?:\{[^{}\n]{0,80}\})?",
     re.ASCII,
 )
-_PRICE = re.compile(r"\$[\d.,]+[^\\^_=+]*\$")
+# Words between two prices, or between two ratings such as $$.
+_PRICE = re.compile(r"\$[\d.,$][^\\^_=]*")
 _STATEMENT = re.compile(
     r"""[{}\[\]()]+[;,]?$                                               # brackets alone
     | (?:\#\s?(?:include|define|if|ifn?def|endif|pragma)\b|\#!/|<\?php)

@@ -17,6 +17,7 @@ from udfs.web.tags import BLOCK, BOLD, CELL, FLAGS, HEADING, ITALIC, LINK, PREFO
 ROW = 1 << 16
 HIDDEN = 1 << 17
 _SKIPPED = 1 << 18
+_LINES_BY_TAGS = 1 << 19  # of a listing in which, as outside one, a line feed shows nothing
 
 CELL_MARK = "\x1f"
 _CELL_MARK, _BLANK, _LINE_FEED, _AMPERSAND = map(ord, CELL_MARK + " \n&")
@@ -48,7 +49,7 @@ class Blocks:
 
 
 @kernel
-def _append(points: Points, start: int, end: int, text: Points, size: int, verbatim: bool, classes: Classes) -> int:
+def _append(points: Points, start: int, end: int, text: Points, size: int, flags: int, classes: Classes) -> int:
     """Copy a run of text, undoing the four escapes that the serialiser writes. Returns the new size."""
     while start < end:
         point = int(points[start])
@@ -57,7 +58,9 @@ def _append(points: Points, start: int, end: int, text: Points, size: int, verba
             letter = points[start]
             point = _AMPERSAND if letter == _A else _LESS if letter == _L else _GREATER if letter == _G else _BLANK
             start += 4 if letter == _A else 3 if letter in (_L, _G) else 5
-        if classes[point] & SPACE and not verbatim:
+        if point == _LINE_FEED and flags & _LINES_BY_TAGS:
+            continue
+        if classes[point] & SPACE and not flags & PREFORMATTED:
             if classes[text[size - 1]] & SPACE:
                 continue
             point = _BLANK
@@ -101,7 +104,7 @@ def _cut(
             owner, whole = owners[node], wholes[node]
         if tags[node] == TEXT:
             before = size
-            size = _append(points, starts[node], ends[node], text, size, within[node] & PREFORMATTED != 0, classes)
+            size = _append(points, starts[node], ends[node], text, size, within[node], classes)
             for index in range(before, size):
                 if not classes[text[index]] & SPACE:
                     table[2, count] = table[2, count] or node
@@ -114,12 +117,20 @@ def _cut(
     return text[:size], table[:, :count].copy()
 
 
-def _other_listings(nodes: Nodes, flags: Masks, names: Masks, styles: Masks) -> NDArray[np.bool_]:
+def _other_listings(nodes: Nodes, flags: Masks, names: Masks, styles: Masks) -> Masks:
     """Code outside `<pre>`: a `<code>` styled to keep its spaces, or lines of code made with `<br>` or `<div>`."""
-    is_code, has_lines = nodes.tags == TAG["code"], nodes.totals(flags & BLOCK != 0) > 1
+    is_code = nodes.tags == TAG["code"]
+    if not is_code.any():
+        return np.zeros_like(flags)
+    has_lines = nodes.totals(flags & BLOCK != 0) > (flags & BLOCK != 0)
     is_wrapper = nodes.totals((flags & (PREFORMATTED | HEADING) != 0) | (nodes.tags == TAG["p"])) > 0
     is_highlighted = (names & hints.CODE != 0) & (nodes.totals(is_code) > 1)
-    return (is_code & (styles & hints.KEEPS_SPACES != 0)) | ((is_code | is_highlighted) & has_lines & ~is_wrapper)  # type: ignore[no-any-return]
+    kinds = [
+        nodes.inherited(flags) & PREFORMATTED != 0,
+        is_code & (styles & hints.KEEPS_SPACES != 0),
+        (is_code | is_highlighted) & has_lines & ~is_wrapper,
+    ]
+    return np.select(kinds, [0, BLOCK | PREFORMATTED, BLOCK | PREFORMATTED | _LINES_BY_TAGS])
 
 
 def _line_numbers(nodes: Nodes, flags: Masks, names: Masks) -> list[int]:
@@ -148,7 +159,7 @@ def blocks_of(serialised: str) -> Blocks:
 
     flags = FLAGS[nodes.tags]
     flags[values["href"][0] == 0] &= ~LINK
-    flags[_other_listings(nodes, flags, names, styles)] |= BLOCK | PREFORMATTED
+    flags |= _other_listings(nodes, flags, names, styles)
     flags[_line_numbers(nodes, flags, names)] |= _SKIPPED
     flags[(styles & hints.NOT_SHOWN != 0) | (values["hidden"][0] > 0) | (names & hints.UNSEEN != 0)] |= HIDDEN
     # A script may well reveal a hidden block, so the model judges those. Hidden words within a line only garble it.

@@ -93,7 +93,6 @@ def _of_text(layout: Layout, title: str, description: str) -> list[Column]:
     words = hints.WORDS.search(*spans)
     in_title, in_description = (_echoes(*spans, characters.code_points(text)) for text in (title, description))
     headline = int(np.argmax(in_title * in_title / lengths * (1 + layout.is_heading) * (2 - link_share)))
-    first_copy = np.unique(layout.copies, return_index=True)[1][layout.copies]
     return [
         sizes, link_share, ending, blocks.bold / lengths, blocks.italic / lengths, layout.counts[SENTENCE_END],
         *(count / sizes for count in layout.counts.values()),
@@ -103,7 +102,7 @@ def _of_text(layout: Layout, title: str, description: str) -> list[Column]:
         is_teaser, in_group(layout.alike, is_teaser) / np.bincount(layout.alike)[layout.alike],
         link_share[layout.headings], *(_repeats(*spans) / lengths),
         in_title / lengths, in_description / lengths, in_description / (len(description) + 1),
-        np.bincount(layout.copies)[layout.copies], layout.index - first_copy,
+        np.bincount(layout.copies)[layout.copies], layout.index - layout.copies,
         layout.index - headline, *layout.relative_to(int(blocks.owners[headline]))[1:],
         (np.cumsum(layout.prose) - layout.prose[:headline].sum()) / layout.prose.sum(),
     ]  # fmt: skip
@@ -136,14 +135,14 @@ def _of_surroundings(layout: Layout) -> list[Column]:
     for level in layout.levels:
         held, size = (layout.lasts - layout.firsts)[level], layout.node_sizes[level]
         columns += [held, size / held, node_prose[level] / total, node_linked[level] / size]
-        columns += [(layout.index - layout.firsts[level]) / held, np.bincount(layout.twins)[layout.twins[level]]]
+        columns += [(layout.index - layout.firsts[level]) / held, layout.twin_counts[level]]
         columns += [part[level] / size for part in parts]
     for groups in (layout.alike, layout.cousins):
         count, size = np.bincount(groups)[groups], in_group(groups, sizes)
         columns += [count, size / count, in_group(groups, prose) / total, in_group(groups, layout.linked) / size]
-    for before, after in ((3, 0), (0, 3), (10, 10)):
-        size = layout.nearby(sizes, before, after)
-        columns += [layout.nearby(prose, before, after) / size, layout.nearby(layout.linked, before, after) / size]
+    windows = (layout.nearby(column, (3, 0), (0, 3), (10, 10)) for column in (sizes, prose, layout.linked))
+    for size, near_prose, near_linked in zip(*windows, strict=True):
+        columns += [near_prose / size, near_linked / size]
     direct = np.bincount(layout.levels[0], prose)
     return [*columns, direct[layout.levels[0]] / direct.max(), *layout.relative_to(int(np.argmax(direct)))]
 
@@ -174,6 +173,6 @@ def second_features(layout: Layout, chances: Column) -> NDArray[np.float32]:
     for groups in (layout.alike, layout.cousins, layout.headings):
         group_mass = in_group(groups, mass)
         columns += [group_mass / in_group(groups, sizes), group_mass / total]
-    for before, after in ((4, -1), (-1, 4), (15, -1), (-1, 15)):
-        columns.append(layout.nearby(mass, before, after) / (layout.nearby(sizes, before, after) + 1))
+    windows = (layout.nearby(column, (4, -1), (-1, 4), (15, -1), (-1, 15)) for column in (mass, sizes))
+    columns += [near_mass / (size + 1) for near_mass, size in zip(*windows, strict=True)]
     return np.array(columns, np.float32)

@@ -10,8 +10,8 @@ from udfs.kernel import kernel
 
 @kernel
 def _sum_of_leaves(
-    features: NDArray[np.float32], roots: NDArray[np.uint32], asked: NDArray[np.uint16], thresholds: NDArray[np.float32],
-    lefts: NDArray[np.uint32], values: NDArray[np.float32], depth: int,
+    features: NDArray[np.float32], roots: NDArray[np.uint32], asked: NDArray[np.uint16],
+    thresholds: NDArray[np.float32], lefts: NDArray[np.uint32], values: NDArray[np.float32], depth: int,
 ) -> NDArray[np.float64]:  # fmt: skip
     """All blocks go down a tree in step, with no branch for the processor to guess wrong."""
     sums = np.zeros(features.shape[1])
@@ -42,4 +42,4 @@ class Forest(NamedTuple):
             raise ImportError("The extractor's model is for other features: run `python -m benchmarks.extraction_fit`.")
         odds = _sum_of_leaves(features, self.roots, self.asked, self.thresholds, self.lefts, self.values, self.shape[1])
         # Close to the logistic curve, but a square root is the same on every machine and `exp` is not.
-        return 0.5 + odds / np.sqrt(16 + 4 * odds * odds)  # type: ignore[no-any-return]
+        return 0.5 + odds / np.sqrt(16 + 4 * odds * odds)

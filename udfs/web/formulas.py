@@ -7,10 +7,10 @@ from resiliparse.parse.html.node import ElementNode
 
 from udfs.web.mathml import latex_of
 
-# A selector costs a walk of the whole tree, so only a page with one of these in its source gets one.
-_TRACES = ("<math", ":math", "math/tex", "latex", "mwe-math", "eeimg", 'class="tex"')
+# Journals write MathML with a prefix, which an HTML parser takes for part of the name.
 _SOURCES = (
-    'math,script[type^="math/tex"],img[class*="latex"],img.tex,img[eeimg],img[src*="latex"],img[class*="mwe-math"]'
+    r'math,mml\:math,m\:math,script[type^="math/tex"],'
+    'img:is(.tex,[eeimg],[class*="latex"],[src*="latex"],[class*="mwe-math"])'
 )
 # These hold a formula's source beside its picture: KaTeX, MathJax 3 and MediaWiki.
 _WRAPPERS = ".katex-display,.katex,mjx-container,.mwe-math-element"
@@ -20,16 +20,6 @@ _DRAWINGS = (
 )
 _STYLE = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.DOTALL)
 _IN_ADDRESS = re.compile(r"latex(?:\.php\?latex=|\?)([^&]+)")
-_PREFIXED = re.compile(r"<(/?)(?:mml|m):(?=[a-z])")
-
-
-def has_formulas(html: str) -> bool:
-    return any(trace in html for trace in _TRACES)
-
-
-def without_prefixes(html: str) -> str:
-    """An HTML parser does not know `<mml:math>`, as journals write it, for MathML."""
-    return _PREFIXED.sub(r"<\1", html) if ":math" in html else html
 
 
 def _source(element: ElementNode) -> str:
@@ -37,10 +27,10 @@ def _source(element: ElementNode) -> str:
         return element.text or ""
     if element.tag == "img":
         in_address = _IN_ADDRESS.search(element.get_attribute("src") or "")
-        if not in_address and not element.matches(".tex,.latex,[eeimg],[class*='mwe-math'],[class*='latex-']"):
+        if not in_address and not element.matches(".tex,.latex,[eeimg],[class*='mwe-math'],[alt*='\\\\']"):
             return ""
         return element.get_attribute("alt") or (unquote(in_address[1]) if in_address else "")
-    annotation = element.query_selector('annotation[encoding*="tex" i]:not([encoding^="text" i])')
+    annotation = element.query_selector('[encoding$="tex" i]')
     return (annotation.text if annotation is not None else element.get_attribute("alttext")) or latex_of(element)
 
 
@@ -60,6 +50,8 @@ def _replace(target: ElementNode, source: ElementNode) -> None:
 
 
 def spell_formulas(body: ElementNode) -> None:
+    if body.query_selector(_SOURCES) is None:
+        return
     if body.query_selector('script[type^="math/tex"]') is not None:
         for drawing in body.query_selector_all(_DRAWINGS).values():
             drawing.remove()

@@ -10,6 +10,7 @@ from udfs.text import characters
 from udfs.text.characters import DIGIT, LETTER, PUNCTUATION, SENTENCE_END, UNSPACED, UPPER, Classes, Points
 from udfs.web import hints
 from udfs.web.blocks import HIDDEN, Blocks
+from udfs.web.nodes import running_sum
 from udfs.web.phrases import Indexes
 from udfs.web.tags import HEADING, TAG
 
@@ -37,6 +38,7 @@ _FAMILIES = [
 _COUNTED = (LETTER, UPPER, DIGIT, PUNCTUATION, SENTENCE_END, UNSPACED)
 _LEVELS = 4
 _SHORT = 40
+_REACH = 16
 _HASH_MASK = 2**40 - 1
 
 
@@ -61,8 +63,19 @@ def _hashes(points: Points, starts: Indexes, ends: Indexes, classes: Classes, co
     return hashes
 
 
+@kernel
 def _groups(keys: Indexes) -> Indexes:
-    return np.unique(keys, return_inverse=True)[1]
+    """For each key, where it first occurs."""
+    slots = np.full(2 * len(keys) + 1, -1)
+    groups = np.empty(len(keys), np.int64)
+    for index, key in enumerate(keys):
+        slot = key % len(slots)
+        while slots[slot] >= 0 and keys[slots[slot]] != key:
+            slot = (slot + 1) % len(slots)
+        if slots[slot] < 0:
+            slots[slot] = index
+        groups[index] = slots[slot]
+    return groups
 
 
 def in_group(groups: Indexes, column: Column) -> Column:
@@ -81,7 +94,7 @@ class Layout:
         self.linked = np.minimum(blocks.linked, self.lengths) * self.sizes // self.lengths
         self.prose = np.maximum(self.sizes - self.linked - _SHORT, 0) + 1
         self.index = np.arange(len(self.sizes))
-        before = np.concatenate(([0], np.cumsum(np.bincount(blocks.anchors, minlength=len(nodes.tags)))))
+        before = running_sum(np.bincount(blocks.anchors, minlength=len(nodes.tags)))
         self.firsts, self.lasts = before[:-1], before[nodes.afters]
         self.node_sizes = self.under(self.sizes)
 
@@ -96,7 +109,8 @@ class Layout:
         above = nodes.parents[blocks.owners]
         self.alike = _groups(looks[blocks.owners] + 3 * looks[above] + 7 * nodes.depths[above])
         self.cousins = _groups(looks[self.levels[0]] + 7 * nodes.depths[self.levels[0]])
-        self.twins = _groups(looks + 7 * nodes.depths)
+        twins = _groups(looks + 7 * nodes.depths)
+        self.twin_counts = np.bincount(twins)[twins]
         self.copies = _groups(_hashes(blocks.points, blocks.starts, blocks.ends, classes, LETTER | DIGIT))
         landmarks = _LANDMARK_BITS[nodes.tags] << 1 | (blocks.flags & HIDDEN != 0)
         self.marks = blocks.names | landmarks << len(hints.NAME_GROUPS)
@@ -105,13 +119,18 @@ class Layout:
 
     def under(self, column: Column) -> Column:
         """For each node, the sum over the blocks in it."""
-        running = np.concatenate(([0], np.cumsum(column)))
-        return running[self.lasts] - running[self.firsts]  # type: ignore[no-any-return]
+        running = running_sum(column)
+        return running[self.lasts] - running[self.firsts]
 
-    def nearby(self, column: Column, before: int, after: int) -> Column:
-        running = np.concatenate(([0], np.cumsum(column)))
-        ends, starts = np.minimum(self.index + after + 1, len(column)), np.maximum(self.index - before, 0)
-        return running[ends] - running[starts]  # type: ignore[no-any-return]
+    def nearby(self, column: Column, *windows: tuple[int, int]) -> list[Column]:
+        """For each window, the sums from so many blocks before each block to so many after it."""
+        padded = np.zeros(len(column) + 2 * _REACH, np.int64)
+        padded[_REACH:-_REACH] = column
+        running = padded.cumsum()
+        return [
+            running[_REACH + after :][: len(column)] - running[_REACH - before - 1 :][: len(column)]
+            for before, after in windows
+        ]
 
     def relative_to(self, node: int) -> list[Column]:
         """How many blocks before or after a node each block is, and how far up the tree their common ancestor."""

@@ -51,7 +51,7 @@ def _token(tag: str, text: str) -> str:
 
 
 def _spell(element: ElementNode, depth: int) -> str:
-    tag, children = element.tag or "", element.children.values()
+    tag, children = (element.tag or "").rpartition(":")[2], element.children.values()
     if tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
     if not children or depth > _MAX_DEPTH:

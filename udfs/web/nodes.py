@@ -94,6 +94,13 @@ def _nearest(marked: NDArray[np.bool_], parents: Indexes) -> Indexes:
     return nearest
 
 
+def running_sum(values: NDArray[Any]) -> Indexes:
+    """The sum before each place, and then the total."""
+    running = np.zeros(len(values) + 1, np.int64)
+    running[1:] = values
+    return running.cumsum(out=running)
+
+
 @dataclass(frozen=True)
 class Nodes:
     """Elements and runs of text in document order. Node 0 is the body, and its own parent."""
@@ -127,5 +134,5 @@ class Nodes:
 
     def totals(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each node's value together with its descendants'."""
-        running = np.concatenate(([0], np.cumsum(values)))
-        return running[self.afters] - running[:-1]  # type: ignore[no-any-return]
+        running = running_sum(values)
+        return running[self.afters] - running[:-1]

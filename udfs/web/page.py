@@ -13,7 +13,7 @@ from resiliparse.parse.html.node import ElementNode
 from udfs.web import hints
 from udfs.web.blocks import Blocks, blocks_of
 from udfs.web.features import first_features
-from udfs.web.formulas import has_formulas, spell_formulas, without_prefixes
+from udfs.web.formulas import spell_formulas
 from udfs.web.layout import Layout
 from udfs.web.limits import check_complexity
 from udfs.web.rendering import render
@@ -22,6 +22,7 @@ from udfs.web.selection import bundled_model, select
 # The serialiser does not escape what many of these hold, so `Nodes` relies on their being gone.
 _NOT_TEXT = "script,style,iframe,noembed,noframes,template,svg,select,textarea,datalist,video,audio,canvas,title,rt,rp"
 _OLD_LISTINGS = ("xmp", "plaintext")
+_ABOUT = 'meta,script[type="application/ld+json"],[href*="creativecommons.org/"]'
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"(\w+)')
 
 
@@ -29,29 +30,28 @@ class Page:
     def __init__(self, html: str) -> None:
         check_complexity(html)
         self.html = html
-        self.tree = HTMLTree.parse(without_prefixes(html))
+        self.tree = HTMLTree.parse(html)
         self.title = " ".join((self.tree.title or "").split())
-        self.meta_tags = [
-            (tag.get_attribute("name") or tag.get_attribute("property") or tag.get_attribute("http-equiv") or "", value)
-            for tag in self._find("meta")
-            if (value := tag.get_attribute("content")) is not None
-        ]
+        self.statements: list[tuple[str, str]] = []  # the names and values of its meta tags and licence links
+        self._schema_types: list[str] = []
+        for element in self._find(_ABOUT):
+            if element.tag == "script":
+                self._schema_types += _SCHEMA_TYPE.findall(element.text or "")
+            else:
+                value = element.get_attribute
+                name = value("name") or value("property") or value("http-equiv") or ""
+                self.statements.append((name, value("content") or value("href") or ""))
 
     def _find(self, selector: str) -> list[ElementNode]:
         # To iterate over the list itself takes time in the square of its length.
         return self.tree.document.query_selector_all(selector).values() if self.tree.document is not None else []
-
-    def licence_links(self) -> list[tuple[str, str]]:
-        links = self._find('[href*="creativecommons.org/"]') if "creativecommons.org/" in self.html else []
-        return [("link", link.get_attribute("href") or "") for link in links]
 
     @functools.cached_property
     def blocks(self) -> Blocks:
         """The tree is changed."""
         if (body := self.tree.body) is None:
             return blocks_of("<body></body>")
-        if has_formulas(self.html):
-            spell_formulas(body)
+        spell_formulas(body)
         for element in body.query_selector_all(",".join((_NOT_TEXT, *_OLD_LISTINGS))).values():
             if element.tag in _OLD_LISTINGS and (listing := self.tree.create_element("pre")) is not None:
                 listing.text = element.text or ""
@@ -61,9 +61,8 @@ class Page:
 
     def measure(self) -> tuple[Layout, NDArray[np.float32]] | None:
         """What the model judges by; None if the page has no text."""
-        said = {name.lower(): value for name, value in reversed(self.meta_tags)}
-        schemas = "".join(script.text or "" for script in self._find('script[type="application/ld+json"]'))
-        genres = hints.GENRES.search_text(" ".join([said.get("og:type", ""), *_SCHEMA_TYPE.findall(schemas)]))
+        said = {name.lower(): value for name, value in reversed(self.statements)}
+        genres = hints.GENRES.search_text(" ".join([said.get("og:type", ""), *self._schema_types]))
         if not len(self.blocks.starts):
             return None
         layout = Layout(self.blocks)

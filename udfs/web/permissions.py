@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_AGENT = re.compile(r"[\w-]{0,40}(?:bot|spider|crawler)(?:-[\w-]{1,20})?|google-extended|anthropic-ai|slurp")
+_AGENT = re.compile(r"[\w-]{0,40}(?:bot|spider|crawler|-extended)|googlebot-\w{1,20}|anthropic-ai|slurp")
 # In an X-Robots-Tag, any other word before a colon is the name of a crawler.
 _WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _DIRECTIVE = re.compile(r"unavailable_after:[^;]*?\d{4}[^,;]*|[\w-]+(?:: *[\w-]+)?")
@@ -34,7 +34,8 @@ def _licence(code: str, version: str) -> str:
 def permissions(fields: Iterable[tuple[str, str]]) -> dict[str, Any]:
     """From the names and values of HTTP headers, `<meta>` tags and links. A key is there only if the page speaks."""
     found: dict[str, Any] = {}
-    robots, licences = set(), set()
+    robots: set[str] = set()
+    licences: set[str] = set()
     for name, value in fields:
         name, value = name.strip().lower(), value[:_VALUE_CHARACTERS].strip()
         if name in ("robots", "x-robots-tag") or _AGENT.fullmatch(name):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from udfs.web.blocks import CELL_MARK, ROW, Blocks
+from udfs.web.phrases import Indexes
 from udfs.web.tags import PREFORMATTED, TAG
 
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
@@ -18,25 +19,38 @@ def _listing(text: str) -> str:
     return f"{fence}\n{code}\n{fence}"
 
 
-def _row(text: str) -> str:
-    """Spans are not expanded, so a `colspan` of a billion costs nothing. A lone cell is a line like any other."""
-    cells = [cell.strip() for cell in text.split(CELL_MARK)[1:]]
-    filled = [cell for cell in cells if cell]
-    return filled[0] if len(filled) == 1 else "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+def _cells(text: str) -> list[str]:
+    """Spans are not expanded, so a `colspan` of a billion costs nothing."""
+    return [cell.strip() for cell in text.split(CELL_MARK)[1:]]
+
+
+def _rows(blocks: Blocks, owners: Indexes, texts: list[str]) -> dict[int, str]:
+    """The line of each block that is a row. A table with no two filled cells side by side is only layout."""
+    rows = {index: _cells(texts[index]) for index in np.flatnonzero(blocks.flags[owners] & ROW).tolist()}
+    tables = blocks.nodes.nearest(blocks.nodes.tags == TAG["table"])[owners].tolist()
+    with_data = {tables[index] for index, cells in rows.items() if sum(map(bool, cells)) > 1}
+    return {
+        index: "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+        if tables[index] in with_data
+        else "".join(cells)
+        for index, cells in rows.items()
+    }
 
 
 def render(blocks: Blocks, chosen: NDArray[np.bool_], prose_only: bool) -> str:
     nodes, owners = blocks.nodes, blocks.owners[chosen]
     items = np.where(nodes.tags[owners] == TAG["p"], nodes.parents[owners], owners)
     items[nodes.tags[items] != TAG["li"]] = 0
+    texts = blocks.texts(chosen)
+    rows = _rows(blocks, owners, texts)
     lines, last_item = [], 0
-    for text, flags, item in zip(blocks.texts(chosen), blocks.flags[owners].tolist(), items.tolist(), strict=True):
+    for index, (text, flags, item) in enumerate(zip(texts, blocks.flags[owners].tolist(), items.tolist(), strict=True)):
         if prose_only and (item or flags & (PREFORMATTED | ROW)):
             continue
         if flags & PREFORMATTED:
             lines.append(_listing(text))
         elif flags & ROW:
-            lines.append(_row(text))
+            lines.append(rows[index])
         else:
             lines.append(f"- {text}" if item and item != last_item else text)
         last_item = item

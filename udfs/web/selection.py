@@ -1,4 +1,4 @@
-"""Which blocks are a page's main text. One forest judges each block; a second judges again, knowing the first's view."""
+"""Which blocks are a page's main text. One forest judges each block, and a second reviews its verdicts."""
 
 import functools
 from pathlib import Path
@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.web.blocks import HIDDEN
+from udfs.web.blocks import HIDDEN, ROW
 from udfs.web.features import second_features
 from udfs.web.forest import Forest
-from udfs.web.layout import Layout
-from udfs.web.tags import PREFORMATTED
+from udfs.web.layout import Layout, in_group
+from udfs.web.tags import PREFORMATTED, TAG
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
+# Most blocks are menus, which need no second look.
+HOPELESS = 0.07
 _THRESHOLD = 0.55
 # On a page where no block is convincing, those that come this close to the best are taken.
 _OF_BEST = 0.7
+_TABLE_BONUS = 0.15
 
 
 class Model(NamedTuple):
@@ -27,7 +30,16 @@ class Model(NamedTuple):
         np.savez_compressed(path, *self.first, *self.second)
 
     def chances(self, layout: Layout, features: NDArray[np.float32]) -> NDArray[np.float64]:
-        return self.second.chances(np.vstack((features, second_features(layout, self.first.chances(features)))))
+        chances = self.first.chances(features)
+        doubtful = chances > HOPELESS
+        chances[doubtful] = self.second.chances(with_second_features(layout, features, chances, doubtful))
+        return chances
+
+
+def with_second_features(
+    layout: Layout, features: NDArray[np.float32], chances: NDArray[np.float64], taken: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    return np.vstack([table.compress(taken, axis=1) for table in (features, second_features(layout, chances))])
 
 
 @functools.cache
@@ -37,15 +49,25 @@ def bundled_model() -> Model:
     return Model(Forest(*arrays[: len(Forest._fields)]), Forest(*arrays[len(Forest._fields) :]))
 
 
-def select(layout: Layout, chances: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Listings and formulas are rare in the labelled pages and look nothing like prose, so they follow their context."""
+def _by_table(layout: Layout, chances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A table with rows missing misleads, and the true texts often leave tables out, which the model has learnt."""
     blocks = layout.blocks
-    chosen = chances >= min(_THRESHOLD, _OF_BEST * chances.max())
+    if not (is_row := blocks.flags[blocks.owners] & ROW != 0).any():
+        return chances
+    tables = blocks.nodes.nearest(blocks.nodes.tags == TAG["table"])[blocks.owners] * is_row
+    of_table = in_group(tables, chances * layout.sizes) / in_group(tables, layout.sizes)
+    return np.where(is_row, np.maximum(chances, of_table + _TABLE_BONUS), chances)
+
+
+def select(layout: Layout, chances: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Listings and formulas are rare in the labelled pages and unlike prose, so they follow their context."""
+    blocks = layout.blocks
+    chosen = _by_table(layout, chances) >= min(_THRESHOLD, _OF_BEST * chances.max())
     is_formula = (blocks.points[blocks.starts] == ord("$")) & (blocks.points[blocks.ends - 1] == ord("$"))
     is_special = (is_formula & (layout.lengths > 2)) | (blocks.flags[blocks.owners] & PREFORMATTED != 0)
     if is_special.any():
         is_shown = blocks.nodes.inherited(blocks.flags)[blocks.owners] & HIDDEN == 0
         among_chosen = layout.under(chosen)[layout.levels[0]] > 0
-        between_chosen = (layout.nearby(chosen, 3, 0) > 0) & (layout.nearby(chosen, 0, 3) > 0)
+        between_chosen = np.minimum(*layout.nearby(chosen, (3, 0), (0, 3))) > 0
         chosen |= is_special & is_shown & (among_chosen | between_chosen)
-    return chosen  # type: ignore[no-any-return]
+    return chosen
