@@ -1,0 +1,62 @@
+"""Putting each formula's LaTeX, between dollar signs, in place of the markup that draws it."""
+
+import re
+from urllib.parse import unquote
+
+from resiliparse.parse.html.node import ElementNode
+
+from udfs.web.mathml import latex_of
+
+# Journals write MathML with a prefix, which an HTML parser takes for part of the name.
+_SOURCES = (
+    r'math,mml\:math,m\:math,script[type^="math/tex"],'
+    'img:is(.tex,[eeimg],[class*="latex"],[src*="latex"],[class*="mwe-math"])'
+)
+# These hold a formula's source beside its picture: KaTeX, MathJax 3 and MediaWiki.
+_WRAPPERS = ".katex-display,.katex,mjx-container,.mwe-math-element"
+# MathJax 2 draws these beside a script that has the source.
+_DRAWINGS = (
+    ".MathJax_Preview,.MathJax_Display,span.MathJax,.MathJax_CHTML,.MathJax_SVG,.MathJax_SVG_Display,.MJXc-display"
+)
+_STYLE = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.DOTALL)
+_IN_ADDRESS = re.compile(r"latex(?:\.php\?latex=|\?)([^&]+)")
+
+
+def _source(element: ElementNode) -> str:
+    if element.tag == "script":
+        return element.text or ""
+    if element.tag == "img":
+        in_address = _IN_ADDRESS.search(element.get_attribute("src") or "")
+        if not in_address and not element.matches(".tex,.latex,[eeimg],[class*='mwe-math'],[alt*='\\\\']"):
+            return ""
+        return element.get_attribute("alt") or (unquote(in_address[1]) if in_address else "")
+    annotation = element.query_selector('[encoding$="tex" i]')
+    return (annotation.text if annotation is not None else element.get_attribute("alttext")) or latex_of(element)
+
+
+def _is_displayed(element: ElementNode) -> bool:
+    return element.matches(
+        '[display="block"],[display="true"],[type*="mode=display"],.katex-display,[class*="-display"]'
+    )
+
+
+def _replace(target: ElementNode, source: ElementNode) -> None:
+    latex = " ".join(_source(source).split())
+    if styled := _STYLE.fullmatch(latex):
+        latex = styled[1]
+    if (latex := latex.strip("$ ")) and (document := target.owner_document) is not None:
+        is_displayed = _is_displayed(target) or _is_displayed(source)
+        target.replace_with(document.create_text_node(f" $${latex}$$ " if is_displayed else f"${latex}$"))
+
+
+def spell_formulas(body: ElementNode) -> None:
+    if body.query_selector(_SOURCES) is None:
+        return
+    if body.query_selector('script[type^="math/tex"]') is not None:
+        for drawing in body.query_selector_all(_DRAWINGS).values():
+            drawing.remove()
+    for wrapper in body.query_selector_all(_WRAPPERS).values():
+        if (source := wrapper.query_selector(_SOURCES)) is not None:
+            _replace(wrapper, source)
+    for source in body.query_selector_all(_SOURCES).values():
+        _replace(source, source)
