@@ -29,14 +29,14 @@ _BATCH_ROWS, _BATCH_BYTES = 4096, 2**23
 
 
 class Settings(SourceSettings):
-    extractor: Literal["trafilatura", "resiliparse"] = Field(
-        "trafilatura", description="What finds a page's main text."
+    extractor: Literal["tokenmill", "trafilatura", "resiliparse"] = Field(
+        "tokenmill", description="What finds a page's main text."
     )
     prose_only: bool = Field(
         ReadOptions.prose_only, description="Leave out a page's tables, code and lists, as C4 does."
     )
     detect_kind: bool = Field(
-        ReadOptions.detect_kind, description="Give a document that is mostly code or LaTeX that `kind`."
+        ReadOptions.detect_kind, description="Give a page or text file that is mostly code or LaTeX that `kind`."
     )
     parser_seconds: float = Field(
         ReadOptions.parser_seconds, gt=0, le=86400, description="The CPU time that a parser may spend on one record."

@@ -7,6 +7,7 @@ from udfs.documents.gutenberg import without_boilerplate
 from udfs.documents.wraps import unwrap
 from udfs.readers.records import InputFile, ReadOptions, Record, too_large
 from udfs.readers.streams import COMPRESSED_SUFFIXES, open_text, undecodable
+from udfs.text.kinds import detect_kind
 
 _PROSE = "txt text md markdown rst adoc org"
 _MATH = "tex"
@@ -43,7 +44,9 @@ def read_plain(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     elif text:
         suffix = suffix_of(file.name)
         record = Record(1, raw, text, KINDS.get(suffix, "prose"), source_id=file.name)
-        if suffix in _UNMARKED and options.kind in (None, "prose"):
+        if record.kind == "prose" and options.kind is None and options.detect_kind:
+            record.kind = detect_kind(text)
+        if suffix in _UNMARKED and (options.kind or record.kind) == "prose":
             book, record.meta = without_boilerplate(text.replace("\r\n", "\n").replace("\r", "\n"))
             record.text = unwrap(book)
         yield record

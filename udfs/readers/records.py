@@ -19,7 +19,7 @@ class ReadOptions:
     where: str | None = None
     repository_depth: int | None = None
     join_files: bool = False
-    extractor: str = "trafilatura"
+    extractor: str = "tokenmill"
     prose_only: bool = False
     detect_kind: bool = True
     parser_seconds: float = 60
