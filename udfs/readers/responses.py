@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fastwarc.stream_io import BrotliReader, ZstdReader
 from fastwarc.warc import WarcRecord
-from resiliparse.parse.encoding import map_encoding_to_html5
+from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
 
 _HEADER_BYTES = 2**18
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w:.-]+)", re.IGNORECASE)
@@ -69,10 +69,16 @@ class Response:
         return body, is_whole
 
 
-def charset_of(content_type: str, body: bytes) -> str | None:
-    """The charset that a browser would take from the header, if any. A byte order mark outranks it."""
+def charset_of(content_type: str, body: bytes, default: str | None) -> str | None:
+    """The charset in a browser's order; None leaves a byte order mark to speak for itself.
+
+    Served pages often have a stray byte, after which chardet would pick some single-byte encoding.
+    """
+    if body.startswith(_BYTE_ORDER_MARKS):
+        return None
     named = _CHARSET.search(content_type)
-    return map_encoding_to_html5(named[1], False) if named and not body.startswith(_BYTE_ORDER_MARKS) else None
+    declared = map_encoding_to_html5(named[1], False) if named else None
+    return declared or default or detect_encoding(body, from_html_meta=True)
 
 
 def _is_packed(body: bytes) -> bool:

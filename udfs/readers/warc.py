@@ -53,10 +53,12 @@ def _fill_from_content(record: Record, block: Block, options: ReadOptions) -> Re
         return too_large(record.number, record.raw, options)
     if not is_whole and "truncated" not in record.meta:
         return damaged(record.number, record.raw, "invalid_http", "the body is cut short")
-    charset = "utf-8" if block.headers["warc-type"] == "conversion" else charset_of(content_type, body)
+    charset = charset_of(
+        content_type, body, "utf-8" if block.headers["warc-type"] == "conversion" else options.encoding
+    )
     if media_type in _TEXT_TYPES:
-        return _fill_from_text(record, decode_body(body, charset or options.encoding), options)
-    return fill_from_page(record, body, charset or options.encoding, options, headers, media_type in _XML_TYPES)
+        return _fill_from_text(record, decode_body(body, charset), options)
+    return fill_from_page(record, body, charset, options, headers, media_type in _XML_TYPES)
 
 
 def _record(number: int, block: Block, options: ReadOptions) -> Record:

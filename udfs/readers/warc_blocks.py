@@ -1,7 +1,7 @@
 """Cutting an archive into its records, and finding the next one after damage.
 
 FastWARC skips junk in silence, reads a record that was cut short into the one after it, and stops at the first bad
-gzip member. So the framing is done here, and FastWARC parses what is inside.
+gzip member. So the framing is done here, and FastWARC parses the HTTP headers inside.
 """
 
 import codecs
@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 from udfs.readers.records import InputFile
-from udfs.readers.streams import open_bytes
+from udfs.readers.streams import StorageError, open_bytes
 
 _CHUNK_BYTES = 2**14
 _INFLATED_BYTES = 2**20
@@ -94,6 +94,10 @@ def _pieces(stream: io.BufferedReader) -> Iterator[bytes | _Break]:
         yield from iter(lambda: stream.read1(_CHUNK_BYTES), b"")
     except EOFError:
         yield _Break("truncated_file", "the compressed stream is cut short")
+    except (StorageError, MemoryError):
+        raise
+    except Exception:  # each decompressor has errors of its own
+        yield _Break("unreadable_file", "the compressed stream is damaged")
 
 
 class _Cutter:

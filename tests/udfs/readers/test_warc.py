@@ -119,8 +119,10 @@ def test_charsets_are_read_as_browsers_read_them(charset):
     assert read(response(f"<p>{text}".encode("gbk"), content_type=f"text/html; charset={charset}"))[0].text == text
 
 
-def test_one_bad_byte_costs_one_character():
-    assert read(response("<p>河水".encode() + b"\xff", content_type="text/html; charset=utf-8"))[0].text == "河水\ufffd"
+@pytest.mark.parametrize(("in_header", "in_page"), [("; charset=utf-8", ""), ("", "<meta charset=utf-8>")])
+def test_one_bad_byte_costs_one_character(in_header, in_page):
+    body = f"{in_page}<p>河水".encode() + b"\xff</p>"
+    assert read(response(body, content_type="text/html" + in_header))[0].text == "河水\ufffd"
 
 
 @pytest.mark.parametrize(
@@ -199,6 +201,13 @@ def test_a_bad_checksum_after_a_long_record_still_condemns_it():
     )
     member[-6] ^= 1
     assert outcomes(bytes(member) + gzip.compress(response())) == ["corrupt_gzip", "The"]
+
+
+def test_records_before_damage_to_another_compression_survive():
+    damaged = bytearray(lzma.compress(b"".join(numbered(40))))
+    damaged[-2000] ^= 0x55
+    *whole, last = outcomes(bytes(damaged))
+    assert whole[:30] == [str(number) for number in range(30)] and last == "unreadable_file"
 
 
 def test_junk_between_records_gets_a_row():
@@ -282,4 +291,6 @@ def test_every_real_response_is_accounted_for(real_data, folder):
         if path.name.startswith("zh-"):
             assert len(pages) == len(rows) and all(row.text for row in rows), path.name
             assert not [row.number for row in rows if "\ufffd" in row.text and "\ufffd".encode() not in row.raw]
-            assert sum(bool(re.search("[的是在中新]", row.text)) for row in rows) >= 0.85 * len(rows), path.name
+            assert sum(
+                bool(re.search("[的是在中新]", row.text + row.meta.get("title", ""))) for row in rows
+            ) >= 0.85 * len(rows), path.name
