@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
+from udfs.readers.decompression import DecompressionBombError
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -13,6 +15,10 @@ class ReadOptions:
     kind: str | None = None
     format: str | None = None
     encoding: str | None = None
+    delimiter: str | None = None
+    where: str | None = None
+    repository_depth: int | None = None
+    join_files: bool = False
     extractor: str = "trafilatura"
     prose_only: bool = False
     detect_kind: bool = True
@@ -21,9 +27,19 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class TablePart:
+    """What a Delta table's log says of one of its data files."""
+
+    partition: dict[str, Any]
+    deleted: str  # a bit for each row, in hexadecimal, lowest bit first
+
+
+@dataclass(frozen=True)
 class InputFile:
     name: str  # relative to its source
     open: Callable[[], BinaryIO]  # gives the stored bytes, seekable, afresh on every call
+    is_link: bool = False
+    table: TablePart | None = None
 
 
 @dataclass
@@ -39,6 +55,7 @@ class Record:
     meta: dict[str, Any] = field(default_factory=dict)
     drop_reason: str | None = None
     error: str | None = None
+    file: str | None = None  # its name, if that is not the file that was read: an archive's member, say
 
 
 Reader = Callable[[InputFile, ReadOptions], Iterator[Record]]
@@ -49,6 +66,13 @@ _EXCERPT_BYTES = 2000
 def damaged(number: int, raw: bytes, reason: str, error: str) -> Record:
     """Its text is the start of the record, for whoever wants to see what was wrong."""
     return Record(number, raw, raw[:_EXCERPT_BYTES].decode(errors="replace"), drop_reason=reason, error=error)
+
+
+def damage_from(error: Exception, number: int, file: str | None = None) -> Record:
+    """The record for what could not be read of a file."""
+    reasons = {EOFError: "truncated_file", DecompressionBombError: "too_large"}
+    reason = next((name for kind, name in reasons.items() if isinstance(error, kind)), "unreadable_file")
+    return Record(number, drop_reason=reason, error=f"{type(error).__name__}: {error}", file=file)
 
 
 def too_large(number: int, start: bytes, options: ReadOptions) -> Record:
