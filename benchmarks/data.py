@@ -1,6 +1,7 @@
 """The real texts that benchmarks run on."""
 
 import functools
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -22,7 +23,7 @@ def data_folder() -> Path:
 
 def texts_in(paths: Iterable[Path]) -> list[str]:
     options = ReadOptions(text_fields=_TEXT_FIELDS)
-    files = (InputFile(path.name, functools.partial(path.open, "rb")) for path in sorted(paths))
+    files = (InputFile(path.name, functools.partial(io.BytesIO, path.read_bytes())) for path in sorted(paths))
     records = (record for file in files for record in read_records(file, options))
     return [record.text for record in records if not record.drop_reason and record.text.strip()]
 

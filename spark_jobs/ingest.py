@@ -117,7 +117,7 @@ def read(shards: dict[int, list[SourceFile]], stage: Stage[Settings]) -> DataFra
             for number in batch["id"].to_pylist():
                 yield from batches_of(pickle.loads(zlib.decompress(tasks[number])), schema)
 
-    return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)  # type: ignore[arg-type]
+    return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)
 
 
 job = SourceJob(Settings, read, group=group_files, check=check)

@@ -28,7 +28,7 @@ def review_damage(table: DataFrame, receipt: Receipt, max_error_rate: float | No
     for source, count in errors.items():
         usual = max(DEFAULT_ERROR_RATE * records[source], ALWAYS_TOLERATED)
         if count > (usual if max_error_rate is None else max_error_rate * records[source]):
-            files = _damaged_files(damaged.where(F.col("source").eqNullSafe(source)), _FILES_IN_MESSAGE)
+            files = _damaged_files(damaged.where(F.col("source").eqNullSafe(F.lit(source))), _FILES_IN_MESSAGE)
             raise UserError(
                 f"{count:,} of the {records[source]:,} records of source '{source}' are damaged, which is above "
                 "`max_error_rate`. Mend them, or raise it to go on without them."

@@ -94,7 +94,7 @@ class Engine:
             raise UserError("The running Spark session has no Delta support. Stop it, and Tokenmill starts its own.")
         # A session of our own on the same cluster leaves the caller's settings alone.
         session = running.newSession()
-        for key, value in (_defaults(running.sparkContext.master) | self.conf).items():
+        for key, value in (_defaults(running.sparkContext.master or "") | self.conf).items():
             if session.conf.isModifiable(key) or key.startswith("spark.databricks.delta."):
                 session.conf.set(key, value)
         return session

@@ -113,7 +113,7 @@ class SourceJob(TableJob[R]):
         snapshot, fingerprint = own_snapshot(stage.output), stage.fingerprint()
         present = snapshot.shards if snapshot and snapshot.fingerprint == fingerprint else {}
         lists = {number: side_file(stage.output, "shards", f"{shard.stamp}.json") for number, shard in present.items()}
-        packed = {number: file.read_json() if file.exists() else [] for number, file in lists.items()}
+        packed: dict[int, Any] = {number: file.read_json() if file.exists() else [] for number, file in lists.items()}
         shards = pack(_grouped_files(stage), packed, stage.settings.shard_size)
         wanted = {
             number: Wanted(digest(fingerprint, _describe(stage, files)), sum(file.size for file in files))
