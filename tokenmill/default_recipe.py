@@ -23,6 +23,8 @@ def _sources(raw: Location, workspace: Location) -> list[dict[str, Any]]:
         return [{"name": raw.name.lstrip(".").split(".")[0], "path": raw.uri}]
     if workspace == raw:
         raise UserError(f"The output must be another folder than the input, {raw}.")
+    if (raw / "_delta_log").exists():
+        return [{"name": raw.name, "path": raw.uri}]
     entries = [(path, info) for path, info in raw.children() if not path.name.startswith(".") and path != workspace]
     folders = [path for path, info in entries if info.type == fs.FileType.Directory]
     sources: list[dict[str, Any]] = [{"name": folder.name, "path": folder.uri} for folder in folders]

@@ -137,6 +137,11 @@ def test_flags_choose_the_default_recipes_stages(steps, tokenizer, middle):
     assert stages[-1]["shards"] == 3
 
 
+def test_a_delta_table_is_one_source(tmp_path):
+    table = write_table(tmp_path / "theirs", [{"text": "text"}])
+    assert default_recipe(table, "out", [], None, None, None)["sources"] == [{"name": "theirs", "path": table}]
+
+
 def test_each_folder_is_a_source_and_the_output_is_none(raw, capsys):
     for name in ("新闻 [1]/b.jsonl", "loose.jsonl", ".hidden/c.jsonl", "out/workspace.jsonl"):
         write_jsonl(raw / name, ["text"])
