@@ -5,16 +5,16 @@ gzip member. So the framing is done here, and FastWARC parses the HTTP headers i
 """
 
 import codecs
-import gzip
 import io
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
+from udfs.readers.decompression import CorruptDataError, DecompressionBombError, codec_of, decompressed, unpacked_limit
 from udfs.readers.records import InputFile
-from udfs.readers.streams import StorageError, open_bytes
+from udfs.readers.streams import _Stored
 
 _CHUNK_BYTES = 2**14
 _INFLATED_BYTES = 2**20
@@ -68,13 +68,16 @@ def _member(stored: io.BufferedReader) -> Iterator[bytes]:
 
 def _inflate(stored: io.BufferedReader) -> Iterator[bytes | _Break]:
     """Crawlers write a gzip member for each record, so damage to one need not cost the others."""
-    is_lost = False
+    limit, unpacked, is_lost = unpacked_limit(stored.seek(0, io.SEEK_END)), 0, False
+    stored.seek(0)
     while head := stored.read(_START_BYTES):
         start = stored.seek(-len(head.lstrip(_PADDING)), io.SEEK_CUR)
         if not head.lstrip(_PADDING):
             continue
         try:
             for piece in _member(stored):
+                if (unpacked := unpacked + len(piece)) > limit:
+                    raise DecompressionBombError(limit)
                 # After damage, a member may as well be the compressed body of a page.
                 if piece and is_lost and not piece.startswith(b"WARC/"):
                     raise zlib.error
@@ -89,15 +92,14 @@ def _inflate(stored: io.BufferedReader) -> Iterator[bytes | _Break]:
             _seek_member(stored, start + 1)
 
 
-def _pieces(stream: io.BufferedReader) -> Iterator[bytes | _Break]:
+def _pieces(stored: io.BufferedReader) -> Iterator[bytes | _Break]:
+    codec = codec_of(stored.peek())
     try:
-        yield from iter(lambda: stream.read1(_CHUNK_BYTES), b"")
-    except EOFError:
-        yield _Break("truncated_file", "the compressed stream is cut short")
-    except (StorageError, MemoryError):
-        raise
-    except Exception:  # each decompressor has errors of its own
-        yield _Break("unreadable_file", "the compressed stream is damaged")
+        yield from decompressed(stored, codec) if codec else iter(lambda: stored.read(_CHUNK_BYTES), b"")
+    except EOFError as error:
+        yield _Break("truncated_file", str(error))
+    except CorruptDataError as error:
+        yield _Break("unreadable_file", str(error))
 
 
 class _Cutter:
@@ -193,9 +195,8 @@ class _Cutter:
 
 def read_blocks(file: InputFile, limit: int) -> Iterator[Block]:
     """A record of more than `limit` bytes has only its start, and the fault `too_large`."""
-    with open_bytes(file) as opened:
-        stream: Any = opened
-        pieces = (
-            _inflate(cast(io.BufferedReader, stream.fileobj)) if isinstance(stream, gzip.GzipFile) else _pieces(stream)
-        )
+    raw = _Stored(file)
+    with raw.stream:
+        stored: io.BufferedReader = io.BufferedReader(raw, _INFLATED_BYTES)
+        pieces = _inflate(stored) if stored.peek().startswith(_GZIP) else _pieces(stored)
         yield from _Cutter(pieces, limit).blocks()

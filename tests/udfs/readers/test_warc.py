@@ -142,6 +142,11 @@ def test_a_bomb_is_refused(pack, coding):
     assert outcomes(archive, max_record_bytes=10**5) == ["too_large", "The"]
 
 
+def test_an_archive_that_is_a_bomb_is_refused(monkeypatch):
+    monkeypatch.setattr("udfs.readers.decompression._ALLOWANCE", 0)
+    assert outcomes(gzip.compress(b"a" * 10**7)) == ["too_large"]
+
+
 def test_a_record_over_the_limit_is_skipped():
     assert outcomes(response(PAGE * 1000) + response(), max_record_bytes=10**4) == ["too_large", "The"]
 
