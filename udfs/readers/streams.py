@@ -41,7 +41,7 @@ class _Seekable(io.RawIOBase):
         return True
 
 
-class _Stored(_Seekable):
+class StoredBytes(_Seekable):
     """A file whose storage's errors can be told from those of the decompressors and parsers above it."""
 
     def __init__(self, file: InputFile) -> None:
@@ -131,7 +131,7 @@ def open_bytes(file: InputFile) -> Iterator[io.BufferedReader]:
 
     `read1` and `readline` give all there is before any damage. A `read` that runs into it gives nothing.
     """
-    raw = _Stored(file)
+    raw = StoredBytes(file)
     with raw.stream:
         stored: io.BufferedReader = io.BufferedReader(raw, _BUFFER_BYTES)
         if codec := codec_of(stored.peek()):
@@ -144,7 +144,7 @@ def open_bytes(file: InputFile) -> Iterator[io.BufferedReader]:
 def open_for_seeking(file: InputFile) -> Iterator[BinaryIO]:
     """As `open_bytes`, for formats that are read out of order: a compressed file is first unpacked to disk."""
     with open_bytes(file) as stream:
-        if isinstance(stream.raw, _Stored):
+        if isinstance(stream.raw, StoredBytes):
             yield stream
         else:
             with tempfile.SpooledTemporaryFile(_BUFFER_BYTES) as copy:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from udfs.readers.decompression import CorruptDataError, DecompressionBombError, codec_of, decompressed, unpacked_limit
 from udfs.readers.records import InputFile
-from udfs.readers.streams import _Stored
+from udfs.readers.streams import StoredBytes
 
 _CHUNK_BYTES = 2**14
 _INFLATED_BYTES = 2**20
@@ -195,7 +195,7 @@ class _Cutter:
 
 def read_blocks(file: InputFile, limit: int) -> Iterator[Block]:
     """A record of more than `limit` bytes has only its start, and the fault `too_large`."""
-    raw = _Stored(file)
+    raw = StoredBytes(file)
     with raw.stream:
         stored: io.BufferedReader = io.BufferedReader(raw, _INFLATED_BYTES)
         pieces = _inflate(stored) if stored.peek().startswith(_GZIP) else _pieces(stored)

@@ -48,6 +48,12 @@ _URL = re.compile(
     rf"(?:(?:https?|ftp)://|(?<![\w@.])www\.)(?:{_URL_PART}|\({_URL_PART}*\))+(?<![.,;:!?*])", re.ASCII | re.IGNORECASE
 )
 URL_MASK = "<URL>"
+# No `\b`, since Han characters are word characters to it. Chinese input methods also give full-width forms.
+_ALNUM = "A-Za-z0-9Ａ-Ｚａ-ｚ０-９"
+_EMAIL = re.compile(
+    rf"(?<![{_ALNUM}._%+-])[{_ALNUM}._%+-]+[@＠](?:[{_ALNUM}-]{{1,63}}[.．]){{1,8}}[A-Za-zＡ-Ｚａ-ｚ]{{2,24}}"
+)
+EMAIL_MASK = "<EMAIL>"
 
 _TAB, _LINE_FEED, _RETURN, _BLANK, _BACKTICK, _IDEOGRAPHIC_SPACE = map(ord, "\t\n\r `\u3000")
 
@@ -116,6 +122,10 @@ def mask_urls(text: str) -> str:
     return _URL.sub(URL_MASK, text)
 
 
+def mask_emails(text: str) -> str:
+    return _EMAIL.sub(EMAIL_MASK, text) if "@" in text or "＠" in text else text
+
+
 def _remover(pattern: str) -> Rule:
     return functools.partial(regex.compile(pattern).sub, r"\g<keep>" if "<keep>" in pattern else "")
 
@@ -127,6 +137,7 @@ _REMOVERS = {name: _remover(pattern) for name, pattern in _INVISIBLES.items()}
 class Cleaner:
     mojibake: bool = True
     urls: bool = False
+    emails: bool = False
 
     def clean(self, text: str, kind: str) -> tuple[str, dict[str, int]]:
         """The clean text, and the bytes by which each rule that changed it made it shorter."""
@@ -147,6 +158,8 @@ class Cleaner:
         apply("white_space", tidy_white_space if kind == "prose" else unify_line_ends)
         if kind == "prose":
             apply("punctuation_runs", shorten_punctuation_runs)
+        if self.emails:
+            apply("pii_email", mask_emails)
         if self.urls and kind != "code":
             apply("urls", mask_urls)
         return text, changes
