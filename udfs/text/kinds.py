@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
-# A long text is judged by this many evenly spaced windows.
-_WINDOWS, _WINDOW_CHARACTERS = 8, 2000
+from udfs.text.excerpts import spread_excerpt
+
+_EXCERPT_CHARS = 16_000
 _MIN_CODE_SHARE, _MIN_CODE_LINES = 0.5, 3
 _MIN_MATH_SHARE, _MIN_FORMULAS = 0.08, 3
 
@@ -38,13 +39,6 @@ _LINE_CHARACTERS = 200
 _COMMENT_STARTS = ("#", "//", "/*", "* ", "*/", "-- ")
 
 
-def _sample(text: str) -> str:
-    if len(text) <= _WINDOWS * _WINDOW_CHARACTERS:
-        return text
-    step = len(text) // _WINDOWS
-    return "\n".join(text[start : start + _WINDOW_CHARACTERS] for start in range(0, step * _WINDOWS, step))
-
-
 def _is_code(text: str) -> bool:
     """Comments and indented lines count for neither side, since code and Markdown both have them."""
     code = prose = statements = 0
@@ -67,7 +61,7 @@ def _is_math(text: str) -> bool:
 
 
 def detect_kind(text: str) -> Literal["prose", "code", "math"]:
-    sample = _sample(text)
+    sample = spread_excerpt(text, _EXCERPT_CHARS)
     if _is_code(sample):
         return "code"
     return "math" if _is_math(sample) else "prose"

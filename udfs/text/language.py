@@ -8,6 +8,7 @@ import regex
 from numpy.typing import NDArray
 
 from udfs.text.characters import code_points, ranges_of
+from udfs.text.excerpts import spread_excerpt
 from udfs.text.han import to_simplified, to_traditional
 
 UNDETERMINED = "und"
@@ -22,8 +23,7 @@ _COMMON, _HAN, _SIMPLIFIED, _TRADITIONAL, _HIRAGANA, _KATAKANA, _HANGUL = range(
 _CLD2_CODES = {"iw": "he", "jw": "jv", "un": UNDETERMINED, "xx": UNDETERMINED, "xxx": UNDETERMINED}
 _REFUSED_BY_CLD2 = regex.compile(r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]")
 
-# A long document is judged by this many evenly spaced stretches.
-_STRETCHES, _STRETCH_CHARS = 8, 256
+_EXCERPT_CHARS = 2048
 # Chinese borrows the odd kana; Japanese cannot do without them.
 _MIN_KANA_IN_JAPANESE = 0.1
 # A Han character says about as much as this many letters.
@@ -42,13 +42,6 @@ def _script_table() -> NDArray[np.uint8]:
     return table
 
 
-def _sample(text: str) -> str:
-    if len(text) <= _STRETCHES * _STRETCH_CHARS:
-        return text
-    step = len(text) // _STRETCHES
-    return " ".join(text[start : start + _STRETCH_CHARS] for start in range(0, step * _STRETCHES, step))
-
-
 def _cld2_language(sample: str) -> str:
     try:
         guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2]
@@ -62,7 +55,7 @@ def identify(text: str, kind: str = "prose") -> tuple[str, str]:
     """The language and the script. Among Chinese and Japanese the characters decide, since short texts fool CLD2."""
     if kind == "code":
         return NO_LANGUAGE, "Zyyy"
-    sample = _sample(text)
+    sample = spread_excerpt(text, _EXCERPT_CHARS)
     counts = np.bincount(_script_table()[code_points(sample)], minlength=len(_SCRIPTS)).tolist()
     han, kana = sum(counts[_HAN:_HIRAGANA]), sum(counts[_HIRAGANA:_HANGUL])
     most = max(counts[_HANGUL:])
