@@ -1,10 +1,10 @@
 """arXiv's sources: one paper's archive or gzipped .tex file, or a bulk archive of those."""
 
+import functools
 import io
-import math
 import posixpath
 import shutil
-import tarfile
+import sys
 import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
@@ -13,8 +13,9 @@ from udfs.documents.arxiv_names import arxiv_id, is_bulk_member
 from udfs.documents.latex import parse_paper
 from udfs.documents.parsing import Refused, parse_into
 from udfs.documents.pdf import pdf_record
-from udfs.documents.tars import is_tar, members
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged
+from udfs.readers.decompression import DecompressionBombError
+from udfs.readers.members import BLOCK_BYTES, Allowance, Member, is_tar, tar_members
+from udfs.readers.records import InputFile, ReadOptions, Record, damage_from, damaged
 from udfs.readers.streams import StorageError, encoding_of, open_bytes
 
 _SOURCE_SUFFIXES = ("", ".tex", ".ltx", ".latex", ".sty", ".txt", ".def", ".inc")
@@ -25,12 +26,12 @@ _SPOOL_BYTES = 2**24
 
 def _sources(stream: io.BufferedReader, limit: int) -> dict[str, bytes]:
     sources, total = {}, 0
-    for path, size, content in members(stream, _UNPACKED_FACTOR * limit):
-        name = posixpath.basename(path).lower()
-        if posixpath.splitext(name)[1] in _SOURCE_SUFFIXES and not name.startswith("._"):
-            if (total := total + size) > limit:
+    for member in tar_members(stream, Allowance(_UNPACKED_FACTOR * limit)):
+        name = posixpath.basename(member.name).lower()
+        if member.open and posixpath.splitext(name)[1] in _SOURCE_SUFFIXES and not name.startswith("._"):
+            if (total := total + member.size) > limit:
                 raise Refused("too_large", f"the paper's sources are over `max_record_size`, {limit:,} bytes")
-            sources[path] = content.read()
+            sources[member.name] = b"".join(iter(functools.partial(member.open().read, BLOCK_BYTES), b""))
     return sources
 
 
@@ -57,11 +58,12 @@ def _record(number: int, file: InputFile, options: ReadOptions) -> Record:
             record = _paper(number, stream, options)
     except Refused as refusal:
         record = damaged(number, b"", refusal.reason, str(refusal))
+    except DecompressionBombError:
+        record = damaged(number, b"", "too_large", f"it unpacks to over {_UNPACKED_FACTOR} times `max_record_size`")
     except (StorageError, MemoryError, ImportError):
         raise
     except Exception as error:  # whatever a decompressor raises, it costs this paper alone
-        reason = "truncated_file" if isinstance(error, EOFError) else "unreadable_file"
-        record = damaged(number, b"", reason, f"{type(error).__name__}: {error}")
+        record = damage_from(error, number)
     identifier = arxiv_id(file.name)
     record.source_id = identifier or file.name
     record.url = f"https://arxiv.org/abs/{identifier}" if identifier else None
@@ -77,22 +79,22 @@ def _member_record(number: int, path: str, content: IO[bytes], options: ReadOpti
         return _record(number, InputFile(path, lambda: copy), options)
 
 
-def _is_bulk(stream: io.BufferedReader) -> bool:
-    return is_tar(stream.read(512)) and is_bulk_member(next(members(stream, math.inf), ("",))[0])
+def _files(stream: io.BufferedReader) -> Iterator[Member]:
+    """A bulk archive is not compressed itself, so it needs no limit but each paper's."""
+    stream.seek(0)
+    return (member for member in tar_members(stream, Allowance(sys.maxsize)) if member.open)
 
 
 def read_arxiv(file: InputFile, options: ReadOptions) -> Iterator[Record]:
     with open_bytes(file) as stream:
         if not stream.peek(1):
             return
-        if not _is_bulk(stream):
+        first = next(_files(stream), None) if is_tar(stream.read(512)) else None
+        if not (first and is_bulk_member(first.name)):
             yield _record(1, file, options)
             return
-        try:
-            for number, (path, size, content) in enumerate(members(stream, math.inf), 1):
-                if size > _UNPACKED_FACTOR * options.max_record_bytes:
-                    yield damaged(number, b"", "too_large", f"{path} has {size:,} bytes")
-                else:
-                    yield _member_record(number, path, content, options)
-        except tarfile.ReadError as error:
-            raise EOFError(f"the archive is cut short: {error}") from error
+        for number, member in enumerate(_files(stream), 1):
+            if member.size > _UNPACKED_FACTOR * options.max_record_bytes:
+                yield damaged(number, b"", "too_large", f"{member.name} has {member.size:,} bytes")
+            elif member.open:
+                yield _member_record(number, member.name, member.open(), options)

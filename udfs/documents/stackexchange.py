@@ -12,11 +12,11 @@ from xml.etree.ElementTree import Element
 
 from udfs.documents.dumps import Layout, element_of, elements, pieces
 from udfs.documents.html_text import html_text
-from udfs.documents.licences import spdx_id
 from udfs.documents.parsing import Refused
 from udfs.documents.seven_zip import unpacked
 from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.readers.streams import StorageError, open_text
+from udfs.text.creative_commons import spdx_id
 
 _LAYOUT = Layout(root="posts", record="row", record_end="/>")
 _QUESTION, _ANSWER = "1", "2"

@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 from udfs.code.joining import Joiner
 from udfs.code.layout import ARCHIVE_SUFFIX, find_repositories, may_be_code
 from udfs.code.notices import NOTICE_BYTES, notice_of
-from udfs.readers.decompression import codec_of
+from udfs.readers.decompression import codec_of, unpacked_limit
 from udfs.readers.members import BLOCK_BYTES, Allowance, Member, members_of
 from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_from, damaged
 from udfs.readers.repositories import Repository, in_memory, joining, notices_in, read_repository_file, stored_bytes
@@ -129,7 +129,8 @@ class _Archive:
         self.depth: int = outer.depth + 1 if outer else 1
         size = 0 if outer else _stored_size(file)
         # One for the surveys and one for the reading, shared with the archives around this one.
-        self.allowances: tuple[Allowance, Allowance] = outer.allowances if outer else (Allowance(size), Allowance(size))
+        own = Allowance(unpacked_limit(size)), Allowance(unpacked_limit(size))
+        self.allowances: tuple[Allowance, Allowance] = outer.allowances if outer else own
 
     @functools.cached_property
     def places(self) -> Places:

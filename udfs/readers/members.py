@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
-from udfs.readers.decompression import DecompressionBombError, unpacked_limit
+from udfs.readers.decompression import DecompressionBombError
 from udfs.readers.records import InputFile
 from udfs.readers.streams import encoding_of, open_bytes
 
@@ -28,8 +28,8 @@ _NAME_CHARACTERS = 4096
 class Allowance:
     """What an archive, with all the archives inside it, may still unpack to."""
 
-    def __init__(self, stored_bytes: int) -> None:
-        self.total = self.left = unpacked_limit(stored_bytes)
+    def __init__(self, total: int) -> None:
+        self.total = self.left = total
 
     def spend(self, size: int) -> None:
         self.left -= size
@@ -66,7 +66,15 @@ class _Watched:
         return self.last
 
 
-def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[Member]:
+def is_tar(start: bytes) -> bool:
+    try:
+        tarfile.TarInfo.frombuf(start[: tarfile.BLOCKSIZE], "utf-8", "replace")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+def tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[Member]:
     watched: Any = _Watched(stream)
     with tarfile.open(fileobj=watched, mode="r:", encoding="utf-8") as archive:
         position = 0
@@ -182,4 +190,4 @@ def members_of(file: InputFile, allowance: Allowance) -> Iterator[Member]:
     with open_bytes(file) as stream:
         if start := stream.peek(4):
             is_zip = start.startswith((_LOCAL_MAGIC, _EMPTY_ZIP_MAGIC))
-            yield from (_zip_members if is_zip else _tar_members)(stream, allowance)
+            yield from (_zip_members if is_zip else tar_members)(stream, allowance)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from udfs.documents import seven_zip
 from udfs.documents.arxiv_names import BULK_ARCHIVE, arxiv_id, is_bulk_member
-from udfs.documents.parsing import Refused
-from udfs.documents.tars import is_tar, members
+from udfs.readers.decompression import DecompressionBombError
+from udfs.readers.members import Allowance, is_tar, tar_members
 from udfs.readers.plain import KINDS, suffix_of
 from udfs.readers.records import InputFile, Reader, ReadOptions, Record
 from udfs.readers.streams import StorageError, open_bytes
@@ -48,17 +48,17 @@ def _holds_papers(file: InputFile) -> bool:
     is_named, has_main = bool(arxiv_id(file.name)), False
     with open_bytes(file) as stream:
         try:
-            for number, (path, _, content) in enumerate(members(stream, _FIRST_BYTES)):
-                suffix = suffix_of(path)
+            for number, member in enumerate(tar_members(stream, Allowance(_FIRST_BYTES))):
+                path, suffix = member.name, suffix_of(member.name)
                 if (number == 0 and is_bulk_member(path)) or (is_named and suffix in ("tex", "ltx")):
                     return True
                 if number == _FIRST_MEMBERS:
                     return is_named
                 if not is_named and (KINDS.get(suffix) == "code" or path.startswith(".git")):
                     return False
-                if suffix == "tex" and "/" not in path:
-                    has_main = has_main or bool(_DOCUMENT_CLASS.search(content.read(_HEAD_BYTES)))
-        except Refused:
+                if member.open and suffix == "tex" and "/" not in path:
+                    has_main = has_main or bool(_DOCUMENT_CLASS.search(member.open().read(_HEAD_BYTES)))
+        except DecompressionBombError:
             return is_named or has_main
     return has_main
 

@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from udfs.text.creative_commons import licences_in
+
 _AGENT = re.compile(r"[\w-]{0,40}(?:bot|spider|crawler|-extended)|googlebot-\w{1,20}|anthropic-ai|slurp")
 # In an X-Robots-Tag, any other word before a colon is the name of a crawler.
 _WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _DIRECTIVE = re.compile(r"unavailable_after:[^;]*?\d{4}[^,;]*|[\w-]+(?:: *[\w-]+)?")
-_LICENCE = re.compile(
-    r"creativecommons\.org/(?:licenses|publicdomain)/(by(?:-(?:nc|nd|sa)){0,2}|zero|mark)(?![\w-])(?:/(\d\.\d))?",
-    re.IGNORECASE,
-)
-_PUBLIC_DOMAIN = {"ZERO": "CC0", "MARK": "CC-PDM"}
 _VALUE_CHARACTERS = 1000
 
 
@@ -23,12 +20,6 @@ def _directives(name: str, value: str) -> list[str]:
         agent, value = before.strip(), after
     directives = [directive.replace(": ", ":") for directive in _DIRECTIVE.findall(value)]
     return [f"{agent}:{directive}" if agent else directive for directive in directives]
-
-
-def _licence(code: str, version: str) -> str:
-    """Spelt as SPDX does."""
-    name = _PUBLIC_DOMAIN.get(code.upper()) or "CC-" + code.upper().replace("ND-NC", "NC-ND")
-    return f"{name}-{version}" if version else name
 
 
 def permissions(fields: Iterable[tuple[str, str]]) -> dict[str, Any]:
@@ -47,5 +38,5 @@ def permissions(fields: Iterable[tuple[str, str]]) -> dict[str, Any]:
         elif name == "tdm-policy" and value:
             found["tdm_policy"] = value
         elif "creativecommons" in value.lower():
-            licences.update(_licence(*match) for match in _LICENCE.findall(value))
+            licences.update(licences_in(value))
     return found | {key: sorted(said) for key, said in (("robots", robots), ("creative_commons", licences)) if said}
