@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: setup prerequisites demo test lint docs bench
+.PHONY: setup prerequisites demo test test-models lint docs bench
 
 setup: $(VENV)/.installed
 
@@ -26,11 +26,18 @@ $(VENV)/.bench: $(VENV)/.installed
 	$(INSTALL) '.[bench]'
 	@touch $@
 
+$(VENV)/.models: $(VENV)/.installed
+	$(INSTALL) '.[models]'
+	@touch $@
+
 demo: setup
 	$(BIN)/tokenmill run examples/demo.yaml --output out/demo
 
 test: setup
 	$(BIN)/pytest
+
+test-models: $(VENV)/.models
+	$(BIN)/pytest -m models
 
 lint: setup
 	$(BIN)/ruff check .
