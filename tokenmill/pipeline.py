@@ -54,9 +54,10 @@ def _require_columns(stage: Stage[Any], columns: set[str]) -> None:
 def check(stage: Stage[Any]) -> None:
     """Refuse what can be seen to be wrong without Spark, so that no run fails hours in for a typing slip."""
     with _blaming(stage):
-        if stage.input_table is None:
+        table = stage.input_table
+        if not stage.job.reads:
             stage.recipe.files  # noqa: B018 (listing them checks them)
-        elif stage.input_table.contains(stage.output) or stage.output.contains(stage.input_table):
+        elif table and (table.contains(stage.output) or stage.output.contains(table)):
             raise UserError(f"Its output, {stage.output}, would overwrite its input.")
         if isinstance(stage.settings, ScopedSettings):
             stage.recipe.require_sources(stage.settings.sources or ())

@@ -29,6 +29,10 @@ class Job(ABC, Generic[S]):
     folder: ClassVar[str] = "tables"
     reads: ClassVar[tuple[str, ...]] = ("documents",)
     writes: ClassVar[str] = "documents"
+    # Whether it may stand where there is no table to read.
+    input_is_optional: ClassVar[bool] = False
+    # Whether it makes documents of its own, whose `source` is the stage's name.
+    adds_source: ClassVar[bool] = False
 
     @abstractmethod
     def receipt(self, stage: Stage[S]) -> Receipt | None:
@@ -39,7 +43,7 @@ class Job(ABC, Generic[S]):
         """Bring the stage's output up to date."""
 
     def made_from(self, stage: Stage[S]) -> str:
-        return digest(stage.fingerprint(), stage.settings_digest(), stage.input.state)
+        return digest(stage.fingerprint(), stage.settings_digest(), stage.input.state if stage.input_table else None)
 
     def reason_to_run(self, stage: Stage[S]) -> str | None:
         """Why the stage has work to do, or None if it is done. Its input must be finished."""
