@@ -70,6 +70,10 @@ class Settings(BaseModel):
         """Columns of the input that these settings name, checked before any work starts."""
         return set()
 
+    def added_columns(self) -> set[str]:
+        """Columns that the stage adds under names that these settings decide."""
+        return set()
+
 
 class ScopedSettings(Settings):
     sources: Names | None = Field(None, description="Act on these sources alone.")
