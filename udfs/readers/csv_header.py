@@ -65,14 +65,18 @@ def find_header(lines: list[str], options: ReadOptions) -> Header | None:
         lines, delimiters = ["\n", *lines[1:]], options.delimiter or declared[1]
     starts = (start for start, line in enumerate(lines) if line.strip(f'{delimiters}\r\n "'))
     candidates = []
-    for start in itertools.islice(starts, _TITLE_LINES):
-        present = [delimiter for delimiter in delimiters if delimiter in lines[start]] or delimiters[0]
+    for start in itertools.islice(starts, _TITLE_LINES if options.has_header else 1):
+        # Unlike a header, a first row may run over several lines before its first delimiter.
+        first = lines[start] if options.has_header else delimiters
+        present = [delimiter for delimiter in delimiters if delimiter in first] or delimiters[0]
         candidates.append(max((_candidate(lines, start, delimiter, options) for delimiter in present), key=_FIT))
         if all(_FIT(candidates[-1])[:3]):
             break
     if not candidates:
         return None
     header = max(candidates, key=_FIT)[1]
+    if not options.has_header:
+        header = Header([""] * len(header.cells), header.delimiter, int(lines[0] == "\n"), header.is_spaced)
     return header if len(header.cells) > 1 else Header(header.cells, NO_DELIMITER, header.end, False)
 
 

@@ -112,6 +112,8 @@ def no_text_field(number: int, raw: bytes, names: list[str], options: ReadOption
 
 def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions) -> Record:
     """What is left of `row` becomes the record's `meta`."""
+    if options.whole_rows:
+        return RowRecord(number, raw, meta=row)
     taken: dict[str, Any] = {}
     keys = tuple(row)
     if isinstance(text := _take(row, keys, options.text_fields, taken), bytes):

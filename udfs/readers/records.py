@@ -16,6 +16,8 @@ class ReadOptions:
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    has_header: bool = True  # without one, a CSV file's columns are column_1, column_2 and so on
+    whole_rows: bool = False  # a row's fields all stay in `meta`, and its record has no text
     where: str | None = None
     repository_depth: int | None = None
     join_files: bool = False

@@ -1,0 +1,1 @@
+"""The items of evaluation benchmarks, as a recipe names them."""
