@@ -109,7 +109,7 @@ def _plan(args: argparse.Namespace) -> None:
         recipe = _recipe(args, nowhere)
         reasons = pipeline.plan(recipe)
         sizes = {stage: disk.output_bytes(stage) for stage, reason in reasons.items() if reason}
-    if any(stage.input_table is None for stage in recipe.stages):
+    if any(not stage.job.reads for stage in recipe.stages):
         files = {name: [file.size for file in recipe.files if file.source == name] for name in recipe.sources}
         print_table("Sources", [{"source": n, "files": len(s), "MB": megabytes(sum(s))} for n, s in files.items()])
     rows: list[dict[str, object]] = [

@@ -24,6 +24,8 @@ def _text_bytes(stage: Stage[Any]) -> float:
         return _text_bytes(stage.producer)
     if stage.input_table and (snapshot := Snapshot.of(stage.input_table)):
         return sum(snapshot.sizes.values())
+    if stage.job.reads:
+        return 0
     total = 0.0
     for file in stage.recipe.files:
         name = file.name.lower()

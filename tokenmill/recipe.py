@@ -64,9 +64,10 @@ class Recipe:
 
     def require_sources(self, names: Iterable[str]) -> None:
         """Refuse a name that is no source. A recipe that starts from a table cannot tell, and takes any."""
+        known = [*self.sources, *(stage.name for stage in self.stages if stage.job.adds_source)]
         for name in names if self.sources else ():
-            if name not in self.sources:
-                raise UserError(f"There is no source '{name}'. {suggestion(name, self.sources)}")
+            if name not in known:
+                raise UserError(f"There is no source '{name}'. {suggestion(name, known)}")
 
 
 def builtin_jobs() -> list[str]:
@@ -206,6 +207,8 @@ def _input_table(name: str, job: Job[Any], named: object, recipe: Recipe) -> Loc
             raise UserError(f"Stage '{name}' reads the recipe's sources, so it takes no `input`.")
         return None
     if named is None:
+        if not tables and job.input_is_optional:
+            return None
         if not tables:
             raise UserError(f"Stage '{name}' has nothing to read: put `ingest` before it, or name a table in `input`.")
         return list(tables.values())[-1]

@@ -11,7 +11,7 @@ from tokenmill.workspace import stage_outputs
 _NAMES = ("id", "url", "source_id", "origin")
 _MOST_DOCUMENTS = 10
 _MOST_PIECES = 5
-_BULKY = {"text", "tokens", "token_hash", "meta", "stamp"}
+_BULKY = {"text", "tokens", "token_hash", "loss_mask", "turns", "meta", "stamp"}
 # Told in words of their own, or of no interest to a reader.
 _TOLD = {
     *_NAMES,
@@ -60,12 +60,14 @@ def explain(workspace: Location, name: str) -> Iterator[tuple[str, list[tuple[st
     """For each document with this id, URL, source id or origin: a heading, and what each stage did with it."""
     import pyarrow.compute as pc
 
-    tables = {stage: snapshot for stage, path in stage_outputs(workspace).items() if (snapshot := Snapshot.of(path))}
+    snapshots = {stage: Snapshot.of(path) for stage, path in stage_outputs(workspace).items()}
+    tables = {stage: table for stage, table in snapshots.items() if table and "shard" in table.columns}
     is_named = pc.scalar(False)
     for column in _NAMES:
         is_named |= pc.field(column) == name
-    found = _rows(next(iter(tables.values())), is_named, _MOST_DOCUMENTS) if tables else []
-    if not found:
+    # A synthetic document begins at its own stage, not in the first table.
+    matches = (_rows(table, is_named, _MOST_DOCUMENTS) for table in tables.values() if "kept" in table.columns)
+    if not (found := next(filter(None, matches), None)):
         raise UserError(f"No document in {workspace} has '{name}' as its id, url, source_id or origin.")
 
     for first in sorted(found, key=lambda row: row["id"]):
