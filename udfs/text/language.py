@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 from udfs.text.characters import code_points, ranges_of
 from udfs.text.excerpts import spread_excerpt
 from udfs.text.han import to_simplified, to_traditional
-
-UNDETERMINED = "und"
-NO_LANGUAGE = "zxx"
+from udfs.text.language_codes import NO_LANGUAGE, SINITIC, UNDETERMINED, read_label
+from udfs.text.language_models import Guess, by_language
 
 _SCRIPTS = (
     *("Zyyy", "Hani", "Hans", "Hant", "Hira", "Kana", "Hang", "Latn", "Cyrl", "Arab", "Grek", "Hebr", "Armn", "Geor"),
     *("Deva", "Beng", "Guru", "Gujr", "Orya", "Taml", "Telu", "Knda", "Mlym", "Sinh", "Thai", "Laoo", "Khmr", "Mymr"),
-    *("Tibt", "Mong", "Ethi", "Thaa", "Syrc", "Cher", "Cans", "Tfng"),
+    *("Tibt", "Mong", "Ethi", "Thaa", "Syrc", "Cher", "Cans", "Tfng", "Olck", "Nkoo", "Mtei", "Copt", "Goth", "Limb"),
+    *("Lisu", "Kali", "Yiii", "Vaii", "Adlm", "Wara"),
 )
 _COMMON, _HAN, _SIMPLIFIED, _TRADITIONAL, _HIRAGANA, _KATAKANA, _HANGUL = range(7)
-_CLD2_CODES = {"iw": "he", "jw": "jv", "un": UNDETERMINED, "xx": UNDETERMINED, "xxx": UNDETERMINED}
 _REFUSED_BY_CLD2 = regex.compile(r"[\p{Cc}\p{Cs}\p{Noncharacter_Code_Point}]")
 
 _EXCERPT_CHARS = 2048
@@ -28,6 +27,8 @@ _EXCERPT_CHARS = 2048
 _MIN_KANA_IN_JAPANESE = 0.1
 # A Han character says about as much as this many letters.
 _HAN_WEIGHT = 3
+# Models take much Mandarin for Wu or Cantonese, though seldom with this probability.
+_MIN_PROBABILITY_OF_VARIETY = 0.9
 
 
 @functools.cache
@@ -47,8 +48,20 @@ def _cld2_language(sample: str) -> str:
         guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)[2]
     except (pycld2.error, ValueError):
         guesses = pycld2.detect(_REFUSED_BY_CLD2.sub(" ", sample), isPlainText=True, bestEffort=True)[2]
-    code: str = guesses[0][1].partition("-")[0]
-    return _CLD2_CODES.get(code, code)
+    return read_label(guesses[0][1]).language
+
+
+def _scripts_in(sample: str) -> tuple[str, str | None]:
+    """The main script, and which of Chinese and Japanese writing the sample holds, if any."""
+    counts = np.bincount(_script_table()[code_points(sample)], minlength=len(_SCRIPTS)).tolist()
+    han, kana = sum(counts[_HAN:_HIRAGANA]), sum(counts[_HIRAGANA:_HANGUL])
+    most = max(counts[_HANGUL:])
+    chinese = "Hant" if counts[_TRADITIONAL] > counts[_SIMPLIFIED] else "Hans"
+    east_asian = "Jpan" if kana > _MIN_KANA_IN_JAPANESE * (han + kana) else chinese if han else None
+    if east_asian and _HAN_WEIGHT * (han + kana) > max(most, _HAN_WEIGHT * counts[_HANGUL]):
+        return east_asian, east_asian
+    script = _SCRIPTS[counts.index(most, _HANGUL) if most else _COMMON]
+    return "Kore" if script == "Hang" else script, east_asian
 
 
 def identify(text: str, kind: str = "prose") -> tuple[str, str]:
@@ -56,16 +69,33 @@ def identify(text: str, kind: str = "prose") -> tuple[str, str]:
     if kind == "code":
         return NO_LANGUAGE, "Zyyy"
     sample = spread_excerpt(text, _EXCERPT_CHARS)
-    counts = np.bincount(_script_table()[code_points(sample)], minlength=len(_SCRIPTS)).tolist()
-    han, kana = sum(counts[_HAN:_HIRAGANA]), sum(counts[_HIRAGANA:_HANGUL])
-    most = max(counts[_HANGUL:])
-    if not (han or kana or most):
-        return UNDETERMINED, "Zyyy"
-    is_east_asian = _HAN_WEIGHT * (han + kana) > max(most, _HAN_WEIGHT * counts[_HANGUL])
-    language = "zh" if is_east_asian else _cld2_language(sample)
-    if language in ("zh", "ja") and han + kana:
-        if kana > _MIN_KANA_IN_JAPANESE * (han + kana):
-            return "ja", "Jpan"
-        return "zh", "Hant" if counts[_TRADITIONAL] > counts[_SIMPLIFIED] else "Hans"
-    script = _SCRIPTS[counts.index(most, _HANGUL)]
-    return language, "Kore" if script == "Hang" else script
+    script, east_asian = _scripts_in(sample)
+    if script == "Zyyy":
+        return UNDETERMINED, script
+    language = "zh" if script == east_asian else _cld2_language(sample)
+    if east_asian and language in ("zh", "ja"):
+        return "ja" if east_asian == "Jpan" else "zh", east_asian
+    return language, script
+
+
+def identify_with(guess: Guess, text: str, kind: str = "prose") -> tuple[str, str, float | None]:
+    """The same by a model, whose likeliest label that fits the script counts, and that language's probability."""
+    if kind == "code":
+        return NO_LANGUAGE, "Zyyy", None
+    sample = spread_excerpt(text, _EXCERPT_CHARS)
+    script, east_asian = _scripts_in(sample)
+    if script == "Zyyy":
+        return UNDETERMINED, script, 0.0
+    guesses = guess(sample)
+    fitting = by_language(guesses, script)
+    language = max(fitting, key=fitting.__getitem__, default=UNDETERMINED)
+    probability = fitting.get(language, 0.0)
+    if east_asian:
+        # Whatever a model gives to one of these languages, it gives to their characters.
+        related = by_language([each for each in guesses if each[0].language in SINITIC or each[0].language == "ja"])
+        if script == east_asian or sum(related.values()) > probability:
+            is_variety = max(related.values(), default=0) >= _MIN_PROBABILITY_OF_VARIETY
+            variety = max(related, key=related.__getitem__) if is_variety else "zh"
+            language = "ja" if east_asian == "Jpan" else variety if variety in SINITIC else "zh"
+            script, probability = east_asian, sum(related.values())
+    return language, script, min(probability, 1.0)

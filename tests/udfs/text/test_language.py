@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from udfs.text.language import identify
+from udfs.text import language_models
+from udfs.text.language import identify, identify_with
+from udfs.text.language_codes import read_label
 
 
 @pytest.mark.parametrize(
@@ -26,8 +28,9 @@ from udfs.text.language import identify
         ("", "und", "Zyyy"),
     ],
 )
-def test_language_and_script(text, language, script):
+def test_language_and_script(text, language, script, lid_176):
     assert identify(text) == (language, script)
+    assert identify_with(language_models.load(lid_176), text)[:2] == (language, script)
 
 
 def test_code_has_no_language():
@@ -45,3 +48,58 @@ def test_labelled_sentences(real_data):
     with gzip.open(real_data / "labelled" / "langid-lingua-sentences.jsonl.gz") as lines:
         rows = [json.loads(line) for line in lines]
     assert sum(identify(row["text"])[0] == row["lang"] for row in rows) / len(rows) > 0.93
+
+
+@pytest.mark.parametrize(
+    ("language", "labels"),
+    [
+        ("en", "en __label__eng_Latn EN en-US"),
+        ("zh", "zh zh-Hant zho_Hans cmn_Hani zh_Hant_TW"),
+        ("yue", "yue yue_Hant"),
+        ("ar", "ar arb_Arab"),
+        ("no", "no nb nob_Latn"),
+        ("he", "iw heb_Hebr"),
+        ("gsw", "als gsw_Latn"),
+        ("sq", "sq als_Latn"),
+        ("und", "un xx-Goth und_Bali zxx_Latn __label__good"),
+    ],
+)
+def test_every_models_labels_give_one_code(language, labels):
+    assert {read_label(label).language for label in labels.split()} == {language}
+
+
+@pytest.mark.parametrize(
+    ("text", "guesses", "named"),
+    [
+        ("Река", {"eng_Latn": 0.6, "rus_Cyrl": 0.3}, ("ru", "Cyrl", 0.3)),
+        ("Река", {"en": 0.6, "sr": 0.3}, ("sr", "Cyrl", 0.3)),
+        ("Reka", {"ru": 0.6, "sr": 0.3}, ("sr", "Latn", 0.3)),
+        ("Reka", {"ja": 0.9}, ("und", "Latn", 0.0)),
+        ("颱風過後", {"ja": 0.95}, ("zh", "Hant", 0.95)),
+        ("明天开会", {"zho_Hans": 0.5, "zho_Hant": 0.25, "yue_Hant": 0.125}, ("zh", "Hans", 0.875)),
+        ("佢哋喺邊度", {"yue_Hani": 0.95}, ("yue", "Hant", 0.95)),
+        ("駅で待ちます", {"cmn_Hani": 0.95}, ("ja", "Jpan", 0.95)),
+        ("The river", {"en": 1.00001}, ("en", "Latn", 1.0)),
+    ],
+)
+def test_a_label_must_fit_the_script(text, guesses, named):
+    assert identify_with(lambda _: [(read_label(label), share) for label, share in guesses.items()], text) == named
+
+
+def test_no_word_ends_a_models_input(lid_176):
+    text = "the </s>\nDer Fluss fließt unter der Brücke, und die Weiden sind schon grün."
+    assert identify_with(language_models.load(lid_176), text)[0] == "de"
+
+
+def test_a_file_that_cannot_name_languages_is_known_without_loading_it(lid_176, tmp_path):
+    whole = lid_176.read_bytes()
+    faults = {
+        "is not a fastText model": [b"", b"<html>" * 100],
+        "is cut short": [whole[:200], whole[:-1]],
+        "does not name languages": [whole.replace(b"__label__", b"__label__good_")],
+    }
+    assert language_models.fault_of(lid_176) is None
+    for fault, contents in faults.items():
+        for content in contents:
+            (tmp_path / "model").write_bytes(content)
+            assert language_models.fault_of(tmp_path / "model").startswith(fault)
