@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.assets import Asset, Fetched
 from tokenmill.documents import with_results
 from tokenmill.settings import Languages
+from udfs.readers.lists import lines_of
 from udfs.rules.names import SIGNALS, signals_of
 from udfs.urls import UrlList
 from udfs.wrappers import per_document
@@ -39,14 +41,13 @@ def profiles(stage: Stage[Settings]) -> dict[str, dict[str, Any]]:
 
 
 @functools.cache
-def _url_list_in(path: str) -> UrlList:
-    with open(path, encoding="utf-8-sig", errors="replace") as lines:  # noqa: PTH123
-        return UrlList(lines)
+def _url_list_in(path: Path) -> UrlList:
+    return UrlList(lines_of(path))
 
 
 def url_judging(blocked: Urls, allowed: Urls, drop_unlisted: bool) -> Callable[[str], str | None]:
     block, allow = (
-        _url_list_in(str(urls.path())) if isinstance(urls, Fetched) else UrlList(urls) for urls in (blocked, allowed)
+        _url_list_in(urls.path()) if isinstance(urls, Fetched) else UrlList(urls) for urls in (blocked, allowed)
     )
 
     def judge_url(url: str) -> str | None:

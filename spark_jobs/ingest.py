@@ -18,12 +18,14 @@ from tokenmill.jobs.source import SourceJob, SourceSettings
 from tokenmill.settings import Size
 from tokenmill.sources import Source, SourceFile
 from tokenmill.stage import Stage
+from udfs.chat.turns import TURNS_TYPE
+from udfs.licensing.statements import license_named
 from udfs.readers.records import ReadOptions
 from udfs.readers.where import compile_where
 
 SCHEMA = (
     "id string, source string, source_id string, origin string, url string, shard int, text string, kind string, "
-    "meta string, drop_reason string, error string, input_bytes bigint"
+    f"meta string, license string, turns {TURNS_TYPE}, drop_reason string, error string, input_bytes bigint"
 )
 _BATCH_ROWS, _BATCH_BYTES = 4096, 2**23
 
@@ -52,6 +54,7 @@ def read_options(source: Source, settings: Settings) -> ReadOptions:
         id_fields=tuple(source.id_field),
         url_fields=tuple(source.url_field),
         kind=source.kind,
+        license=source.license and license_named(source.license),
         format=source.format,
         encoding=source.encoding,
         delimiter=source.delimiter,
@@ -68,6 +71,11 @@ def read_options(source: Source, settings: Settings) -> ReadOptions:
 
 def check(stage: Stage[Settings]) -> None:
     for source in stage.recipe.sources.values():
+        if source.license and not license_named(source.license):
+            raise UserError(
+                f"Source '{source.name}': license: '{source.license}' is not an SPDX expression such as CC-BY-4.0. "
+                "Name a licence of your own as LicenseRef-NAME."
+            )
         try:
             if source.where is not None:
                 compile_where(source.where)
@@ -120,7 +128,7 @@ def read(shards: dict[int, list[SourceFile]], stage: Stage[Settings]) -> DataFra
     return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)
 
 
-job = SourceJob(Settings, read, group=group_files, check=check)
+job = SourceJob(Settings, read, group=group_files, check=check, adds=("license", "turns"))
 
 if __name__ == "__main__":
     job.main()

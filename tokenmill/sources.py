@@ -30,6 +30,7 @@ class Source(Settings):
     kind: Literal["prose", "math", "code", "chat"] | None = Field(
         None, description="What its documents are. Unset, source files are `code`, LaTeX is `math`, the rest `prose`."
     )
+    license: str | None = Field(None, description="The SPDX expression for its documents that state no licence.")
     format: Format | None = Field(None, description="Read every file in this format, whatever its name.")
     text_field: Names = Field(
         ["text", "content", "contents", "raw_content", "body"],
@@ -59,9 +60,11 @@ class Source(Settings):
             raise ValueError(f"'{encoding}' is not an encoding that Python knows") from None
 
     @model_validator(mode="after")
-    def _joins_code(self) -> Self:
+    def _fits_its_kind(self) -> Self:
         if self.join_files and self.kind != "code":
             raise ValueError("`join_files` is for repositories, so it needs `kind: code`")
+        if self.kind == "chat" and self.format not in (None, "jsonl", "parquet", "csv"):
+            raise ValueError(f"`kind: chat` is read from jsonl, parquet and csv, not from {self.format}")
         return self
 
 

@@ -1,9 +1,11 @@
 """Comparing web addresses."""
 
+import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 _DEFAULT_PORTS = (None, 80, 443)
+_PATH_BREAK = re.compile(r"[/?&]|\Z")
 
 
 def _parts(url: str) -> tuple[str, str, str]:
@@ -27,21 +29,26 @@ class UrlList:
     """Domains, each with its subdomains, and optionally only the pages under a path."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        self.paths: dict[str, tuple[str, ...]] = {}
+        self.entries: set[str] = set()
+        self.longest = 0
         for entry in map(str.strip, entries):
             if entry and not entry.startswith("#"):
-                host, _, path = _parts(entry.removeprefix("*."))
-                self.paths[host] = (*self.paths.get(host, ()), path)
+                self.add(entry)
+
+    def add(self, entry: str) -> str:
+        """Gives the entry as `covering` spells it."""
+        host, _, path = _parts(entry.removeprefix("*."))
+        self.entries.add(spelt := host + path)
+        self.longest = max(self.longest, len(spelt))
+        return spelt
+
+    def covering(self, url: str) -> list[str]:
+        host, _, path = _parts(url)
+        labels = host[-self.longest - 1 :].split(".")
+        domains = (".".join(labels[start:]) for start in range(len(labels)))
+        prefixes = [path[: end.start()] for end in _PATH_BREAK.finditer(path[: self.longest + 1])]
+        return [entry for domain in domains for prefix in prefixes if (entry := domain + prefix) in self.entries]
 
     def match(self, url: str) -> int:
         """The length of the longest entry that covers the address; 0 if none does."""
-        host, _, path = _parts(url)
-        labels = host.split(".")
-        domains = (".".join(labels[start:]) for start in range(len(labels)))
-        lengths = [
-            len(domain) + len(prefix)
-            for domain in domains
-            for prefix in self.paths.get(domain, ())
-            if path.startswith(prefix) and path[len(prefix) :][:1] in ("", "/", "?", "&")
-        ]
-        return max(lengths, default=0)
+        return max(map(len, self.covering(url)), default=0)

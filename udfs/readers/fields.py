@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from udfs.chat.layouts import LEADING_FIELDS, NotAChatError, turns_of
+from udfs.chat.turns import join_turns
 from udfs.readers.records import ReadOptions, Record, damaged
 
 _FIELDS_NAMED = 12
@@ -101,22 +103,62 @@ def _take(row: dict[str, Any], keys: tuple[str, ...], names: tuple[str, ...], ta
 
 
 def has_text_field(row: Mapping[str, Any], options: ReadOptions) -> bool:
-    return bool(find(row, options.text_fields))
+    if options.kind != "chat":
+        return bool(find(row, options.text_fields))
+    is_message = find(row, ("role", "from")) and find(row, ("content", "value", "text"))
+    return bool(find(row, LEADING_FIELDS) or (find(row, options.text_fields) and not is_message))
 
 
 def no_text_field(number: int, raw: bytes, names: list[str], options: ReadOptions) -> Record:
-    among = ", ".join(name[:40] for name in names[:_FIELDS_NAMED]) or "none"
-    error = f"no field {' or '.join(options.text_fields)} among {among}; set `text_field`"
+    """In a CSV file without a header the names are data, and the error goes into reports."""
+    from udfs.privacy.masking import without_personal_data
+
+    among = ", ".join(without_personal_data(name[:1000])[:40] for name in names[:_FIELDS_NAMED]) or "none"
+    if options.kind == "chat":
+        wanted = "messages, conversations, instruction with output, or chosen with rejected"
+        error = f"no field {wanted} among {among}; set `text_field` to the list of messages"
+    else:
+        hint = ", or `kind: chat`" if find(dict.fromkeys(names), LEADING_FIELDS) else ""
+        error = f"no field {' or '.join(options.text_fields)} among {among}; set `text_field`{hint}"
     return damaged(number, raw, "missing_text_field", error)
+
+
+def _identified(record: RowRecord, options: ReadOptions) -> RowRecord:
+    row, keys = record.meta, tuple(record.meta)
+    source_id = _take(row, keys, options.id_fields, record.taken)
+    url = _take(row, keys, options.url_fields, record.taken)
+    record.source_id = source_id.hex() if isinstance(source_id, bytes) else source_id
+    record.url = url.decode(errors="backslashreplace") if isinstance(url, bytes) else url
+    return record
+
+
+def _chat_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions) -> Record:
+    named = find(row, options.text_fields)
+    nested = {name: holder[key] for name, holder, key in named if holder is not row}
+    try:
+        turns, rest = turns_of(row | nested, tuple(key if holder is row else name for name, holder, key in named))
+    except NotAChatError as fault:
+        if fault.reason == "missing_text_field":
+            return no_text_field(number, raw, list(row), options)
+        if str(fault):
+            return damaged(number, raw, fault.reason, str(fault))
+        return _identified(RowRecord(number, raw, meta=row, drop_reason=fault.reason), options)
+    for name, holder, key in named:
+        if holder is not row:
+            holder[key] = rest.pop(name, None)
+    text, layout = join_turns(turns)
+    taken = {key: value for key, value in row.items() if key not in rest}
+    return _identified(RowRecord(number, raw, text, meta=rest, turns=layout, taken=taken), options)
 
 
 def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions) -> Record:
     """What is left of `row` becomes the record's `meta`."""
     if options.whole_rows:
         return RowRecord(number, raw, meta=row)
+    if options.kind == "chat":
+        return _chat_of(number, raw, row, options)
     taken: dict[str, Any] = {}
-    keys = tuple(row)
-    if isinstance(text := _take(row, keys, options.text_fields, taken), bytes):
+    if isinstance(text := _take(row, tuple(row), options.text_fields, taken), bytes):
         return damaged(number, raw, "invalid_encoding", "the text field holds bytes that are not UTF-8")
     if text is None:
         if not (found := find(row, options.text_fields)):
@@ -126,7 +168,4 @@ def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions
                 inner = next(iter(value))[:40] if isinstance(value, dict) else None
                 hint = f"; set `text_field` to one within it, such as `{name}.{inner}`" if inner else ""
                 return damaged(number, raw, "text_not_a_string", f"the field `{name}` holds {kind_of(value)}{hint}")
-    source_id, url = _take(row, keys, options.id_fields, taken), _take(row, keys, options.url_fields, taken)
-    source_id = source_id.hex() if isinstance(source_id, bytes) else source_id
-    url = url.decode(errors="backslashreplace") if isinstance(url, bytes) else url
-    return RowRecord(number, raw, text or "", source_id=source_id, url=url, meta=row, taken=taken)
+    return _identified(RowRecord(number, raw, text or "", meta=row, taken=taken), options)

@@ -10,6 +10,7 @@ import mmh3
 
 from udfs.code.documents import describe_record
 from udfs.code.languages import is_source_file
+from udfs.licensing.statements import stated_license
 from udfs.readers import publications
 from udfs.readers.archives import Formats, is_archive, read_archive
 from udfs.readers.delimited import read_csv
@@ -33,6 +34,7 @@ READERS: dict[str, Reader] = {
     "warc": read_warc,
     **publications.READERS,
 }
+_ROW_FORMATS = ("jsonl", "parquet", "csv")
 _FORMATS = {name: name for name in READERS} | dict.fromkeys(KINDS, "text")
 _FORMATS |= {"json": "jsonl", "ndjson": "jsonl", "tsv": "csv", "htm": "html", "xhtml": "html", "wet": "warc"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -46,10 +48,17 @@ def reader_of(file: InputFile, options: ReadOptions) -> Reader | None:
     """The one place that says what a file holds."""
     if file.table:
         return read_table_part
+    if options.kind == "chat" and not is_archive(file.name):
+        named = options.format or _FORMATS.get(suffix_of(file.name))
+        return READERS[named] if named in _ROW_FORMATS else None
     # A paper or a dump may be an archive too, and is then read whole.
     if options.format in publications.READERS:
         return READERS[options.format]
-    if options.kind != "code" and options.format is None and (publication := publications.format_of(file)):
+    if (
+        options.kind not in ("code", "chat")
+        and options.format is None
+        and (publication := publications.format_of(file))
+    ):
         return READERS[publication]
     if is_archive(file.name):
         return _read_members
@@ -118,6 +127,8 @@ def row_of(source: str, name: str, record: Record, options: ReadOptions) -> dict
         "text": _storable(record.text),
         "kind": options.kind or record.kind,
         "meta": _storable(_json(record.meta)),
+        "license": stated_license(record.meta) or options.license,
+        "turns": record.turns,
         "drop_reason": record.drop_reason or ("empty_text" if is_empty else None),
         "error": _storable(record.error),
         "input_bytes": len(record.raw),

@@ -62,7 +62,8 @@ def _arrays_within(cursor: JsonCursor, options: ReadOptions, limit: int) -> dict
             else:
                 arrays[key] = _may_hold_texts(first, options)
                 probe.at = probe.peek(limit)[1]
-    return {} if has_text_field(others, options) else arrays
+    is_one_chat = options.kind == "chat" and not any(arrays.values()) and has_text_field(arrays, options)
+    return {} if is_one_chat or has_text_field(others, options) else arrays
 
 
 def _wrapper_key(cursor: JsonCursor, options: ReadOptions) -> str | None:

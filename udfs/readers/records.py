@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
+from udfs.chat.turns import Layout
 from udfs.readers.decompression import DecompressionBombError
 
 
@@ -13,6 +14,7 @@ class ReadOptions:
     id_fields: tuple[str, ...] = ("id",)
     url_fields: tuple[str, ...] = ("url",)
     kind: str | None = None
+    license: str | None = None  # of the records that state none
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
@@ -58,6 +60,7 @@ class Record:
     drop_reason: str | None = None
     error: str | None = None
     file: str | None = None  # its name, if that is not the file that was read: an archive's member, say
+    turns: Layout | None = None
 
 
 Reader = Callable[[InputFile, ReadOptions], Iterator[Record]]

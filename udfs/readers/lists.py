@@ -1,0 +1,13 @@
+"""A file that a recipe names in place of a list: an entry on each line."""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+from udfs.readers.records import InputFile, ReadOptions
+from udfs.readers.streams import open_text
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    with open_text(InputFile(path.name, functools.partial(Path.open, path, "rb")), ReadOptions()) as lines:  # type: ignore[arg-type]
+        yield from lines
