@@ -32,7 +32,7 @@ def load(tmp_path, text, *assignments, encoding="utf-8"):
         ("{job: clean, mask_url: true}", "Stage 'clean': unknown key 'mask_url'. Did you mean 'mask_urls'?"),
         ("{job: clean, sources: [wbe]}", "no source 'wbe'. Did you mean 'web'?"),
         ("{job: clean, languages: English}", "'English' is not a language code"),
-        ("{job: clean, pii: true}", "pii.0: Input should be 'email'"),
+        ("{job: clean, pii: [emial]}", "pii: there is no kind 'emial'. Did you mean 'email'?"),
         ("{job: clean}, {job: clean}", "Two stages are named 'clean'"),
         ("{job: clean, name: ../x}", "cannot name a stage"),
         ("{job: clean, input: ingets}", "Did you mean 'ingest'?"),

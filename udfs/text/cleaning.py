@@ -10,6 +10,7 @@ import numpy as np
 import regex
 
 from udfs.kernel import kernel
+from udfs.privacy.masking import Masker, replaced
 from udfs.text.characters import INVISIBLE, LINE_BREAK, SPACE, Classes, Points, as_text, character_classes, code_points
 
 Rule = Callable[[str], str]
@@ -48,12 +49,10 @@ _URL = re.compile(
     rf"(?:(?:https?|ftp)://|(?<![\w@.])www\.)(?:{_URL_PART}|\({_URL_PART}*\))+(?<![.,;:!?*])", re.ASCII | re.IGNORECASE
 )
 URL_MASK = "<URL>"
-# No `\b`, since Han characters are word characters to it. Chinese input methods also give full-width forms.
-_ALNUM = "A-Za-z0-9Ａ-Ｚａ-ｚ０-９"
-_EMAIL = re.compile(
-    rf"(?<![{_ALNUM}._%+-])[{_ALNUM}._%+-]+[@＠](?:[{_ALNUM}-]{{1,63}}[.．]){{1,8}}[A-Za-zＡ-Ｚａ-ｚ]{{2,24}}"
-)
-EMAIL_MASK = "<EMAIL>"
+
+_TAGS = regex.compile(_INVISIBLES["unicode_tags"])
+_OVERRIDE = re.compile("[\u202d\u202e]")
+HIDDEN_CHARS, _AROUND_OVERRIDE = 500, 60
 
 _TAB, _LINE_FEED, _RETURN, _BLANK, _BACKTICK, _IDEOGRAPHIC_SPACE = map(ord, "\t\n\r `\u3000")
 
@@ -122,8 +121,14 @@ def mask_urls(text: str) -> str:
     return _URL.sub(URL_MASK, text)
 
 
-def mask_emails(text: str) -> str:
-    return _EMAIL.sub(EMAIL_MASK, text) if "@" in text or "＠" in text else text
+def spelt_by_tags(text: str) -> str:
+    """Each run of tag characters on a line of its own. Tags strewn between single characters are one run."""
+    letters, end = [], 0
+    for tag in _TAGS.finditer(text):
+        if not tag["keep"] and " " <= (letter := chr(ord(tag[0]) - 0xE0000)) <= "~":
+            letters.append(f"\n{letter}" if letters and tag.start() > end + 1 else letter)
+            end = tag.end()
+    return "".join(letters).strip()
 
 
 def _remover(pattern: str) -> Rule:
@@ -137,9 +142,8 @@ _REMOVERS = {name: _remover(pattern) for name, pattern in _INVISIBLES.items()}
 class Cleaner:
     mojibake: bool = True
     urls: bool = False
-    emails: bool = False
 
-    def clean(self, text: str, kind: str) -> tuple[str, dict[str, int]]:
+    def clean(self, text: str, kind: str, masker: Masker | None = None) -> tuple[str, dict[str, int]]:
         """The clean text, and the bytes by which each rule that changed it made it shorter."""
         changes: dict[str, int] = {}
 
@@ -158,8 +162,27 @@ class Cleaner:
         apply("white_space", tidy_white_space if kind == "prose" else unify_line_ends)
         if kind == "prose":
             apply("punctuation_runs", shorten_punctuation_runs)
-        if self.emails:
-            apply("pii_email", mask_emails)
+        if masker and (spans := masker.spans_in_text(text)):
+            for start, end, found in spans:
+                shorter = len(text[start:end].encode()) - len(f"<{found}>")
+                changes[f"pii_{found}"] = changes.get(f"pii_{found}", 0) + shorter
+            text = replaced(text, spans)
         if self.urls and kind != "code":
             apply("urls", mask_urls)
         return text, changes
+
+    def hidden(self, text: str, clean: str, kind: str, masker: Masker | None = None) -> list[str]:
+        """What the tags of `text` spelt, and the parts of `clean` around where its bidirectional overrides stood.
+
+        Both are masked before they are cut, since a part of a value would not be recognised.
+        """
+        spelt = spelt_by_tags(text)
+        parts = [(masker.field(spelt) if masker else spelt)[:HIDDEN_CHARS]]
+        at = shown = 0
+        for _ in range(-(-HIDDEN_CHARS // _AROUND_OVERRIDE)):
+            if not (override := _OVERRIDE.search(text, at)):
+                break
+            place = len(self.clean(text[: override.start()], kind, masker and Masker(masker.actions))[0])
+            parts.append(clean[max(shown, place - _AROUND_OVERRIDE) : place + _AROUND_OVERRIDE].strip())
+            at, shown = override.end() + _AROUND_OVERRIDE, place + _AROUND_OVERRIDE
+        return [part for part in parts if part]

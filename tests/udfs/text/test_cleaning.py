@@ -73,19 +73,6 @@ def test_urls_are_masked_on_request_but_never_in_code(text, masked):
     assert Cleaner().clean(text, "prose")[0] == text
 
 
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        ("请写信到demo@example.com谢谢", "请写信到<EMAIL>谢谢"),
-        ("邮箱：ｄｅｍｏ１２＠ｅｘａｍｐｌｅ．ｃｎ。", "邮箱：<EMAIL>。"),
-        ("Ask first.last+tag@mail.example.org.", "Ask <EMAIL>."),
-        ("Follow @river, or meet me@5.30 at lib@1.2.3", "Follow @river, or meet me@5.30 at lib@1.2.3"),
-    ],
-)
-def test_email_addresses_are_masked_on_request(text, masked):
-    assert Cleaner(emails=True).clean(text, "prose")[0] == masked
-
-
 def plain_tidy(text):
     pieces = re.split(r"(\s+)", text.strip())
     tidy, fenced = "", False

@@ -1,0 +1,67 @@
+"""The setting `pii`, what it found, and where the values that it masks could still be."""
+
+from typing import Annotated, Any, get_args
+
+from pydantic import BeforeValidator
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill import Stage, UserError
+from tokenmill.commits import own_snapshot
+from tokenmill.documents import scope_of
+from tokenmill.errors import suggestion
+from tokenmill.receipts import Details
+from tokenmill.settings import one_or_many
+from udfs.privacy.kinds import KINDS, Action, Kind
+
+
+def _actions(value: object) -> object:
+    if isinstance(value, bool | None) or value in get_args(Action):
+        value = {"all": "mask" if value is True else value} if value else {}
+    if isinstance(listed := one_or_many(value), list):
+        value = dict.fromkeys(map(str, listed), "mask")
+    if not isinstance(value, dict):
+        return value
+    for key in value:
+        if key not in ("all", *KINDS):
+            raise ValueError(f"there is no kind '{key}'. {suggestion(str(key), KINDS)}")
+    return {kind: action for kind in KINDS if (action := value.get(kind, value.get("all")))}
+
+
+Pii = Annotated[dict[Kind, Action], BeforeValidator(_actions)]
+
+
+def require_maskable(stage: Stage[Any]) -> None:
+    while (producer := stage.producer) and "tokens" not in producer.job.adds:
+        stage = producer
+    if producer or (stage.input_table and not stage.input.is_foreign and "tokens" in stage.input.columns):
+        raise UserError(
+            "pii: its input is encoded already, and the tokens would keep the values. Mask before `encode`."
+        )
+
+
+def warn_of_history(stage: Stage[Any]) -> None:
+    before = own_snapshot(stage.output)
+    if before and before.fingerprint != stage.fingerprint():
+        earlier = before.receipt.settings.get("pii", {}) if before.receipt else {}
+        hidden = [kind for kind, action in stage.settings.pii.items() if action != "count"]
+        if kinds := [kind for kind in hidden if earlier.get(kind, "count") == "count"]:
+            stage.warn(
+                f"An earlier run left {', '.join(kinds)} unmasked. The old files of this and later tables, and older "
+                "exports, still hold those values. Delete their folders and run again to be rid of them."
+            )
+
+
+def report_findings(table: DataFrame, stage: Stage[Any]) -> Details:
+    if (scope := scope_of(stage.settings)) is not None and (passed := table.where(~scope).count()):
+        stage.warn(f"Documents outside its `sources` and `languages`, in which it masked nothing: {passed:,}.")
+    found = table if scope is None else table.where(scope)
+    totals = found.select(F.explode("pii_counts")).groupBy("key").agg(F.count("*"), F.sum("value")).collect()
+    counts = {kind: (documents, values) for kind, documents, values in totals}
+    return {
+        "Personal data and secrets": [
+            {"kind": kind, "action": action, "documents": documents, "values": values}
+            for kind, action in stage.settings.pii.items()
+            for documents, values in [counts.get(kind, (0, 0))]
+        ]
+    }
