@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.dedup import survivors
-from tokenmill import CorpusJob, Stage
+from spark_jobs.dedup.earlier import DedupJob, check_against
+from tokenmill import Stage
 from udfs.wrappers import per_document
 
 
@@ -46,11 +47,15 @@ def find_duplicates(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
     return survivors.decisions(stage.materialize(survivors.best_of_equals(keys, "key")), keys, F.lit(reason))
 
 
-job = CorpusJob(
+job = DedupJob(
     Settings,
     keys=content_keys,
     decide=find_duplicates,
     apply=survivors.mark_duplicates,
+    decide_only=("against",),
+    hashing=lambda stage: {"key": stage.settings.key, "normalize": stage.settings.normalize},
+    names_survivors=True,
+    check=check_against,
     details=survivors.largest_clusters,
     context=survivors.source_order,
 )

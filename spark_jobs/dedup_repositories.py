@@ -62,7 +62,7 @@ def _forks(repositories: DataFrame, stage: Stage[Settings]) -> DataFrame:
     keys = repositories.where(F.col("signature").isNotNull()).withColumns({"rank": rank, "scope": F.lit("")})
     threshold = stage.settings.threshold
     members = bucket_members(keys, *choose_bands(threshold))
-    forks = near_copies(members, keys, threshold, _MAX_ROUNDS, stage.materialize)
+    forks = near_copies(members, keys, threshold, _MAX_ROUNDS, stage)
     originals = repositories.select(F.col("id").alias("survivor"), "first_file")
     forks = forks.join(originals, "survivor", "inner")
     return forks.select(F.col("id").alias("repository"), F.col("survivor").alias("original"), "first_file")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from tokenmill.assets import Asset, Fetched, assets_in, fetch, local_copy
 from tokenmill.digests import digest
 from tokenmill.errors import UserError
-from tokenmill.receipts import Receipt
+from tokenmill.receipts import Details, Receipt
 from tokenmill.settings import Settings
 from tokenmill.storage import Location
 from tokenmill.tables import Snapshot
@@ -42,6 +42,8 @@ class Stage(Generic[S]):
     keys_table: Location
     scratch: Location
     warnings: list[str] = field(default_factory=list)
+    # Small tables for people, of what only the run itself can know.
+    details: Details = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
     _fetched: dict[Asset, Fetched] = field(default_factory=dict)
 
@@ -143,5 +145,6 @@ class Stage(Generic[S]):
             lineage=source.lineage() if source else [],
             seconds=round(time.monotonic() - self.started, 1),
             warnings=self.warnings,
+            details=self.details | results.pop("details", {}),
             **results,
         )

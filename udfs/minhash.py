@@ -5,15 +5,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from udfs.code.words import code_words
-from udfs.hashing import Hashes, extended
+from udfs.hashing import Hashes, extended, window_hashes
 from udfs.kernel import kernel
-from udfs.text.characters import DIGIT, LETTER, MARK, UNSPACED, Classes, Points, as_text, character_classes
+from udfs.text.characters import DIGIT, LETTER, MARK, UNSPACED, Classes, Points, as_text, character_classes, code_points
 from udfs.text.folding import folded_points
 
 # MinHashLSH hashes index i to ((1 + i) * a + b) mod this prime, and takes no larger dimension.
 PRIME = 2038074743
 
 Indices = NDArray[np.uint32]
+Offsets = NDArray[np.int32]
 
 _ANY_NUMBER = np.uint64(0)
 # Beyond this share of its words, a document's numbers are its content: two tables are not one with other dates.
@@ -28,14 +29,19 @@ def exact_key(text: str, normalize: bool) -> str:
 
 
 @kernel
-def word_hashes(points: Points, classes: Classes, fold_numbers: bool) -> Hashes:
-    """A word is a run of letters and digits, or one character of a script without spaces. The rest is ignored."""
+def located_words(points: Points, classes: Classes) -> tuple[Hashes, Offsets, Offsets, NDArray[np.bool_]]:
+    """Each word's hash, start and end, and whether it is a number.
+
+    A word is a run of letters and digits, or one character of a script without spaces. The rest is ignored.
+    """
     hashes, is_number = np.empty(len(points), np.uint64), np.empty(len(points), np.bool_)
-    count = numbers = index = 0
+    starts, ends = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
+    count = index = 0
     while index < len(points):
         shared = classes[points[index]]
         index += 1
         if shared & (LETTER | DIGIT):
+            starts[count] = index - 1
             state = extended(np.uint64(0), np.uint64(points[index - 1]))
             while index < len(points) and not shared & UNSPACED:
                 flags = classes[points[index]]
@@ -44,14 +50,19 @@ def word_hashes(points: Points, classes: Classes, fold_numbers: bool) -> Hashes:
                 state = extended(state, np.uint64(points[index]))
                 shared &= flags
                 index += 1
-            hashes[count], is_number[count] = state, shared & DIGIT != 0
-            numbers += is_number[count]
+            hashes[count], ends[count], is_number[count] = state, index, shared & DIGIT != 0
             count += 1
-    if fold_numbers and numbers <= _MAX_FOLDED_NUMBERS * count:
-        for word in range(count):
+    return hashes[:count], starts[:count], ends[:count], is_number[:count]
+
+
+@kernel
+def word_hashes(points: Points, classes: Classes, fold_numbers: bool) -> Hashes:
+    hashes, _, _, is_number = located_words(points, classes)
+    if fold_numbers and is_number.sum() <= _MAX_FOLDED_NUMBERS * len(hashes):
+        for word in range(len(hashes)):
             if is_number[word]:
                 hashes[word] = _ANY_NUMBER
-    return hashes[:count]
+    return hashes
 
 
 @kernel
@@ -74,6 +85,12 @@ def shingles(text: str, kind: str, width: int) -> Indices:
     if not len(words):
         words = np.array([mmh3.hash64(text.encode(), signed=False)[0]], np.uint64)
     return _shingle_indices(words, width)
+
+
+def character_shingles(text: str, kind: str, width: int) -> Indices:
+    """As `shingles`, from runs of characters. White space counts as one space, and punctuation counts."""
+    points = code_points(" ".join((text if kind == "code" else as_text(folded_points(text))).split()) or " ")
+    return (window_hashes(points, min(width, len(points)), np.uint64(0)) % PRIME).astype(np.uint32)
 
 
 @kernel

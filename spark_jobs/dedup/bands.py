@@ -1,10 +1,14 @@
 """From signatures to survivors: bands find candidates, and the whole signature verifies them."""
 
 import functools
-from collections.abc import Callable
+from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+
+from spark_jobs.dedup.earlier import is_earlier
+from spark_jobs.dedup.survivors import best_of_equals
+from tokenmill import Stage
 
 _AUTO_HASHES = 128
 _AUTO_RECALL = 0.9
@@ -34,17 +38,22 @@ def with_leaders(members: DataFrame) -> DataFrame:
     return members.join(members.groupBy("bucket").agg(F.min("rank").alias("leader")), "bucket", "inner")
 
 
-def _verified(links: DataFrame, keys: DataFrame, threshold: float) -> DataFrame:
-    pairs = links.where(F.col("rank") != F.col("leader")).select("rank.id", "leader").distinct()
-    own = keys.select("id", "signature")
+def compared(links: DataFrame, keys: DataFrame) -> DataFrame:
+    """Each member's keys, with its `leader` and their `similarity`. A document of an earlier run follows no leader."""
+    follows = (F.col("rank") != F.col("leader")) & ~is_earlier(F.col("rank.id"))
+    pairs = links.where(follows).select("rank.id", "leader").distinct()
     theirs = keys.select(F.col("id").alias("leader_id"), F.col("signature").alias("leader_signature"))
-    compared = pairs.join(own, "id", "inner").join(theirs, F.col("leader.id") == F.col("leader_id"), "inner")
+    both = pairs.join(keys, "id", "inner").join(theirs, F.col("leader.id") == F.col("leader_id"), "inner")
     agreeing = F.size(F.filter(F.zip_with("signature", "leader_signature", lambda a, b: a == b), lambda same: same))
-    return compared.where(agreeing / F.size("signature") >= threshold).select("id", "leader")
+    return both.withColumn("similarity", agreeing / F.size("signature"))
+
+
+def _verified(links: DataFrame, keys: DataFrame, threshold: float | Column) -> DataFrame:
+    return compared(links, keys).where(F.col("similarity") >= threshold).select("id", "leader")
 
 
 def near_copies(
-    members: DataFrame, keys: DataFrame, threshold: float, max_rounds: int, store: Callable[[DataFrame], DataFrame]
+    members: DataFrame, keys: DataFrame, threshold: float | Column, max_rounds: int, stage: Stage[Any]
 ) -> DataFrame:
     """`id` and `survivor`, for each document that resembles a survivor itself, and not only through a chain.
 
@@ -53,8 +62,8 @@ def near_copies(
     """
     settled = []
     for number in range(max_rounds):
-        links = store(with_leaders(members))
-        alike = store(_verified(links, keys, threshold))
+        links = stage.materialize(with_leaders(members))
+        alike = stage.materialize(_verified(links, keys, threshold))
         led = alike.select(F.col("id").alias("led"))
         to_survivors = alike.join(led, F.col("leader.id") == F.col("led"), "left_anti")
         settled.append(to_survivors.groupBy("id").agg(F.min("leader")["id"].alias("survivor")))
@@ -64,4 +73,19 @@ def near_copies(
         leaders = links.select(F.col("leader.id").alias("id")).join(alike, "id", "left_anti")
         decided = leaders.unionByName(to_survivors.select("id"))
         members = links.join(decided, F.col("rank.id") == F.col("id"), "left_anti").select("rank", "bucket")
+    else:
+        if undecided := _verified(with_leaders(members), keys, threshold).select("id").distinct().count():
+            stage.warn(f"Clustering stopped after {max_rounds} rounds, and kept {undecided:,} undecided documents.")
     return functools.reduce(lambda left, right: left.unionByName(right), settled)
+
+
+def all_copies(
+    members: DataFrame, keys: DataFrame, threshold: float | Column, max_rounds: int, stage: Stage[Any]
+) -> DataFrame:
+    """As `near_copies`, but exact copies go first, so that a page that occurs a million times fills no bucket."""
+    exact = stage.materialize(best_of_equals(keys, "key"))
+    members = members.join(exact, F.col("rank.id") == F.col("id"), "left_anti")
+    near = stage.materialize(near_copies(members, keys, threshold, max_rounds, stage))
+    onward = near.select(F.col("id").alias("survivor"), F.col("survivor").alias("last"))
+    followed = exact.join(onward, "survivor", "left").select("id", F.coalesce("last", "survivor").alias("survivor"))
+    return near.unionByName(followed)

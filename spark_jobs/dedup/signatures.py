@@ -2,19 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field, model_validator
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, IntegerType, StringType, StructField, StructType
+
+from spark_jobs.dedup.bands import choose_bands
+from tokenmill.settings import Settings
 
 if TYPE_CHECKING:
     from pyspark.ml.feature import MinHashLSHModel
 
 _READ = ("text", "kind")
+
+
+class MinHashSettings(Settings):
+    bands: Annotated[int, Field(ge=1, le=512)] | Literal["auto"] = Field(
+        14, description="`auto` chooses this and `rows_per_band` so that 90% of pairs at the threshold are compared."
+    )
+    rows_per_band: int = Field(8, ge=1, le=128, description="Hashes in each band.")
+    shingle_words: int = Field(5, ge=1, le=64, description="Words in a shingle. Each Han character is a word.")
+    shingle_chars: int | None = Field(None, ge=1, le=256, description="Shingles of this many characters, not of words.")
+    max_rounds: int = Field(8, ge=1, description="Of clustering. A document still undecided after them is kept.")
+
+    @model_validator(mode="after")
+    def _say_each_thing_once(self) -> Self:
+        if self.bands == "auto" and "rows_per_band" in self.model_fields_set:
+            raise ValueError("`bands: auto` chooses `rows_per_band` too, so leave that out")
+        if self.shingle_chars and "shingle_words" in self.model_fields_set:
+            raise ValueError("a shingle is of `shingle_words` or of `shingle_chars`, so leave one out")
+        return self
+
+    def shape_at(self, threshold: float) -> tuple[int, int]:
+        return choose_bands(threshold) if self.bands == "auto" else (self.bands, self.rows_per_band)
+
+
+def shingling(settings: MinHashSettings) -> Callable[[str, str], np.ndarray]:
+    """From a document's text and kind to its shingles."""
+    from udfs.minhash import character_shingles, shingles
+
+    if settings.shingle_chars:
+        return functools.partial(character_shingles, width=settings.shingle_chars)
+    return functools.partial(shingles, width=settings.shingle_words)
 
 
 def fit(spark: SparkSession, functions: int, seed: int) -> MinHashLSHModel:
@@ -60,7 +95,7 @@ def _sparse_vectors(index_sets: list[np.ndarray]) -> pa.StructArray:
     return pa.StructArray.from_arrays([is_dense, sizes, indices, values], ["type", "size", "indices", "values"])
 
 
-def with_signatures(documents: DataFrame, model: MinHashLSHModel, engine: str, width: int) -> DataFrame:
+def with_signatures(documents: DataFrame, model: MinHashLSHModel, engine: str, settings: MinHashSettings) -> DataFrame:
     """Replace `text` and `kind` with `key`, a hash of the exact text, and `signature`."""
     from pyspark.ml.linalg import VectorUDT
 
@@ -68,13 +103,15 @@ def with_signatures(documents: DataFrame, model: MinHashLSHModel, engine: str, w
     functions = np.array(coefficients(documents.sparkSession, model), np.uint32) if is_compiled else None
     result = StructField("signature", ArrayType(IntegerType())) if is_compiled else StructField("shingles", VectorUDT())
 
+    shingles = shingling(settings)
+
     def hash_batches(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        from udfs.minhash import exact_key, shingles, signature
+        from udfs.minhash import exact_key, signature
 
         for batch in batches:
             texts, kinds = (batch[name].to_pylist() for name in _READ)
             keys = pa.array([exact_key(text, False) for text in texts], pa.string())
-            index_sets = [shingles(text, kind, width) for text, kind in zip(texts, kinds, strict=True)]
+            index_sets = [shingles(text, kind) for text, kind in zip(texts, kinds, strict=True)]
             if functions is None:
                 hashed = _sparse_vectors(index_sets)
             else:

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
 
 from tokenmill import Stage, StageSettings, UserError
+from tokenmill.documents import with_results
 from tokenmill.receipts import Details
 from tokenmill.settings import Names
 
@@ -24,6 +25,9 @@ class DedupSettings(StageSettings):
         "`highest COLUMN`, `lowest COLUMN`. The lowest `id` breaks ties.",
     )
     source_order: Names | None = Field(None, description="Sources from best to worst, in place of the recipe's order.")
+    against: Names | None = Field(
+        None, description="Other workspaces or tables. What they hold already is removed here, and they are only read."
+    )
 
     @field_validator("prefer")
     @classmethod
@@ -97,6 +101,8 @@ def decisions(copies: DataFrame, keys: DataFrame, reason: Column) -> DataFrame:
 def mark_duplicates(documents: DataFrame, stage: Stage[Any]) -> DataFrame:
     decision = F.col("decision")
     is_survivor = decision["drop_reason"].isNull()
+    if "duplicate_in" in documents.select("decision.*").columns:
+        documents = with_results(documents, F.struct(decision["duplicate_in"].alias("duplicate_in")))
     return documents.withColumns(
         {
             "drop_reason": decision["drop_reason"],

@@ -1,6 +1,8 @@
 import collections
+import itertools
 import math
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,14 +37,16 @@ def model(spark):
     return signatures.fit(spark, 112, seed=3)
 
 
-def test_the_engines_give_identical_signatures(spark, model):
-    draw = random.Random(0)
+@pytest.mark.parametrize("keys", [{}, {"shingle_chars": 24}])
+def test_the_engines_give_identical_signatures(spark, model, keys):
+    draw, settings = random.Random(0), signatures.MinHashSettings(**keys)
     texts = [joined(random_words(draw, size, language)) for size in (1, 4, 5, 60, 3000) for language in ("en", "zh")]
     documents = spark.createDataFrame(
         [(n, text, "prose") for n, text in enumerate([*texts, "!!"])], "n int, text string, kind string"
     )
     mllib, numba = (
-        sorted(signatures.with_signatures(documents, model, engine, 5).collect()) for engine in ("mllib", "numba")
+        sorted(signatures.with_signatures(documents, model, engine, settings).collect())
+        for engine in ("mllib", "numba")
     )
     assert mllib == numba
     assert len({tuple(row.signature) for row in numba}) == 11 and len(numba[0].signature) == 112
@@ -76,8 +80,8 @@ def deduplicated(spark, tmp_path_factory):
             texts[f"alone {language} {number}"] = joined(random_words(draw, 600, language))
     words = random_words(draw, WORDS + 30 * 20)
     texts |= {f"chain {number}": joined(words[20 * number :][:WORDS]) for number in range(30)}
-    page = random_words(draw, WORDS)
-    texts |= {f"notice {number}": joined(page + random_words(draw, 3)) for number in range(2000)}
+    page = random_words(draw, 100)
+    texts |= {f"notice {number}": joined(page + random_words(draw, 1)) for number in range(20_000)}
     texts |= {f"notice copy {number}": texts["notice 1999"] for number in range(5)}
     rows = [{"id": id, "text": text, "quality": float(id == "notice 7")} for id, text in texts.items()]
     stage = {
@@ -109,10 +113,10 @@ def test_a_dropped_document_resembles_its_kept_survivor_however_long_the_chain(d
 
 def test_a_flood_of_copies_leaves_the_preferred_one_through_linear_links(spark, deduplicated):
     folder, rows = deduplicated
-    assert rows["notice 7"]["cluster_size"] == 2005
+    assert rows["notice 7"]["cluster_size"] == 20_005
     keys = spark.read.format("delta").load(str(folder / "out" / "keys" / "dedup_minhash"))
     notices = keys.where(F.col("id").startswith("notice"))
-    assert bands.with_leaders(bands.bucket_members(notices, 14, 8)).count() <= 14 * 2005
+    assert bands.with_leaders(bands.bucket_members(notices, 14, 8)).count() <= 14 * 20_005
 
 
 def test_exact_dedup_by_url_within_a_scope_then_by_text_sums_cluster_sizes(spark, tmp_path):
@@ -137,3 +141,32 @@ def test_exact_dedup_by_url_within_a_scope_then_by_text_sums_cluster_sizes(spark
 
     assert outcome("urls") == {"a": ("url_duplicate", "b"), "b": 2, "c": 1, "d": 1, "e": 1}
     assert outcome("dedup_exact") == {"b": 3, "c": ("exact_duplicate", "b"), "d": 1, "e": 1}
+
+
+def test_a_path_is_not_one_cluster_and_what_stays_undecided_is_kept_with_a_warning(spark):
+    """Connected components would make 51 clusters of these. Here none crosses a component, and the path is split."""
+    order = random.Random(3).sample(range(200), 200)
+    edges = {(f"path {a}", f"path {b}") for a, b in itertools.pairwise(order)}
+    edges |= {(f"pair {number} a", f"pair {number} b") for number in range(50)}
+    # Each edge is one hash that its two ends share, out of two.
+    nodes = {id: [number] * 2 for number, id in enumerate(sorted(set(itertools.chain(*edges))))}
+    for number, (a, b) in enumerate(sorted(edges)):
+        place = order.index(int(a.split()[1])) % 2 if a.startswith("path") else 0
+        nodes[a][place] = nodes[b][place] = -1 - number
+    spark = spark.newSession()
+    spark.conf.set("spark.sql.shuffle.partitions", 2)
+    keys = spark.createDataFrame(list(nodes.items()), "id string, signature array<int>")
+    keys = keys.withColumns({"rank": F.struct("id"), "scope": F.lit("")}).localCheckpoint()
+
+    def clustered(max_rounds):
+        warnings = []
+        stage = SimpleNamespace(materialize=lambda rows: rows.localCheckpoint(), warn=warnings.append)
+        copies = dict(bands.near_copies(bands.bucket_members(keys, 2, 1), keys, 0.5, max_rounds, stage).collect())
+        assert all((id, to) in edges or (to, id) in edges for id, to in copies.items())
+        assert not copies.keys() & copies.values()
+        assert all(copies[f"pair {number} b"] == f"pair {number} a" for number in range(50))
+        return [edge for edge in edges if not copies.keys() & edge], warnings
+
+    assert clustered(8) == ([], [])
+    both_kept, [warning] = clustered(1)
+    assert both_kept and "undecided" in warning

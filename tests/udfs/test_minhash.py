@@ -3,7 +3,7 @@ import regex
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from udfs.minhash import PRIME, exact_key, shingles, signature
+from udfs.minhash import PRIME, character_shingles, exact_key, shingles, signature
 
 BELOW_PRIME = st.one_of(st.integers(0, PRIME - 1), st.sampled_from([0, 1, PRIME - 2, PRIME - 1]))
 
@@ -51,3 +51,10 @@ def test_texts_without_words_match_only_their_exact_copies():
 def test_exact_key_ignores_form_but_not_numbers():
     assert exact_key("颱風  Ｎo. 5\n", True) == exact_key("台风 no. 5", True) != exact_key("台风 no. 6", True)
     assert exact_key("A", False) != exact_key("a", False)
+
+
+@given(st.text("aB ,\n中"), st.integers(1, 5))
+def test_character_shingles_are_equal_just_where_their_characters_are(text, width):
+    plain = " ".join(text.lower().split())
+    grams = [plain[start : start + width] for start in range(max(len(plain) - width + 1, 1))]
+    assert pattern(character_shingles(text, "prose", width)) == pattern(grams)

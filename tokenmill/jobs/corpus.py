@@ -16,6 +16,8 @@ from tokenmill.jobs.table import TableJob, shards_after
 from tokenmill.lookup import ShardLookup
 from tokenmill.receipts import Receipt
 from tokenmill.stage import Stage
+from tokenmill.storage import Location
+from tokenmill.tables import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -39,26 +41,35 @@ class CorpusJob(TableJob[D]):
     decide_only: tuple[str, ...] = field(default=(), kw_only=True)
 
     def run(self, stage: Stage[D]) -> Receipt:
-        keys = self._stored_keys(stage)
-        log.info("%s: deciding", stage.name)
-        decisions = ShardLookup.store(self.decide(keys, stage), stage.scratch_folder())
+        decided = self.decisions(stage)
+        decisions = ShardLookup.store(decided, stage.scratch_folder())
 
         def process(documents: DataFrame) -> DataFrame:
             return self.apply(documents.withColumn("decision", decisions.found()), stage).drop("decision")
 
-        return write_documents(stage, process, self, _digests(decisions.rows(keys)))
+        return write_documents(stage, process, self, _digests(decisions.rows(decided)))
 
-    def _stored_keys(self, stage: Stage[D]) -> DataFrame:
-        def build(shards: list[int]) -> DataFrame:
-            return self.keys(in_scope(kept_documents(stage.spark, stage.input, shards), stage.settings), stage)
+    def decisions(self, stage: Stage[D]) -> DataFrame:
+        keys = self.all_keys(stage)
+        log.info("%s: deciding", stage.name)
+        return self.decide(keys, stage)
 
+    def all_keys(self, stage: Stage[D]) -> DataFrame:
         fingerprint = stage.fingerprint(exclude=frozenset({"action", *self.decide_only}))
-        wanted = {
-            number: Wanted(shard.stamp, shard.size) for number, shard in shards_after(stage.input, fingerprint).items()
-        }
-        written = sync_shards(stage, stage.keys_table, fingerprint, wanted, build)
+        keys = self.store_keys(stage, stage.input, stage.keys_table, fingerprint)
         attach(stage.keys_table, self.attachments(stage) if self.attachments else {})
-        return read_table(stage.spark, written).drop("stamp")
+        return keys
+
+    def store_keys(self, stage: Stage[D], source: Snapshot, table: Location, fingerprint: str) -> DataFrame:
+        """The keys of the documents in `source`. Only the shards that `table` lacks are read."""
+
+        def build(shards: list[int]) -> DataFrame:
+            return self.keys(in_scope(kept_documents(stage.spark, source, shards), stage.settings), stage)
+
+        wanted = {
+            number: Wanted(shard.stamp, shard.size) for number, shard in shards_after(source, fingerprint).items()
+        }
+        return read_table(stage.spark, sync_shards(stage, table, fingerprint, wanted, build)).drop("stamp")
 
 
 def _digests(decisions: DataFrame) -> dict[int, str]:

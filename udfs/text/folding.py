@@ -4,6 +4,7 @@ import functools
 import unicodedata
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from udfs.kernel import kernel
@@ -48,3 +49,25 @@ def folded_points(text: str) -> Points:
         return code_points(text.lower()).copy()
     # Composing first lets a table do the rest of NFKC, many times faster than `unicodedata` does it on Chinese.
     return _replace_each(code_points(unicodedata.normalize("NFC", text)), *_folding_table())
+
+
+def _folded_lengths(composed: str) -> NDArray[np.int32]:
+    points, offsets = code_points(composed), _folding_table()[0]
+    # The table's last code point is unassigned, and so folds to itself as those above it do.
+    points = np.minimum(points, _TABLE_SIZE - 1)
+    return offsets[points + 1] - offsets[points]
+
+
+def unfolded_offsets(text: str) -> NDArray[np.int64]:
+    """For each of `folded_points(text)`, and for their end, its offset in `text`."""
+    if text.isascii():
+        return np.arange(len(text) + 1)
+    if unicodedata.is_normalized("NFC", text):
+        composed, origins = text, np.arange(len(text))
+    else:
+        # Nothing composes across the boundary of a grapheme.
+        graphemes = regex.findall(r"\X", text)
+        parts = [unicodedata.normalize("NFC", grapheme) for grapheme in graphemes]
+        composed = "".join(parts)
+        origins = np.repeat(np.cumsum([0, *map(len, graphemes[:-1])]), list(map(len, parts)))
+    return np.append(np.repeat(origins, _folded_lengths(composed)), len(text))
