@@ -1,0 +1,143 @@
+"""Find the items of evaluation benchmarks in documents, and drop those, cut the items out or only flag them."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
+
+import regex
+from pydantic import Field
+from pyspark import Broadcast
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_jobs.benchmark_items.reading import Benchmarks, Item, items_digest, read_items
+from tokenmill import DocumentJob, Stage, StageSettings, UserError
+from tokenmill.commits import own_snapshot, replace_table
+from tokenmill.documents import with_results
+from tokenmill.receipts import Details
+from tokenmill.storage import Location
+from udfs.wrappers import per_document
+
+if TYPE_CHECKING:
+    from udfs.contamination.index import Index
+
+REASON = "contaminated"
+FIELDS = (
+    "contamination array<struct<benchmark:string,item:string,overlap:double>>, "
+    "drop_reason string, text string, changes map<string,bigint>"
+)
+# A conversation or a program with a hole in it is no longer one.
+_MAY_BE_CUT = ("prose", "math")
+_WORD = regex.compile(r"[\p{Latin}\p{Nd}]+|\p{L}")
+
+
+class Settings(StageSettings):
+    action: Literal["drop", "flag", "cut"] = Field(  # type: ignore[assignment]
+        "drop", description="`cut` takes the items out of prose and mathematics, and drops other kinds."
+    )
+    benchmarks: Benchmarks = Field(
+        description="Each has a `name`, a `path` and `fields`: see [Decontamination](decontamination.md)."
+    )
+    threshold: float = Field(0.8, gt=0, le=1, description="The share of an item's words that a document must hold.")
+    min_words: int = Field(
+        13, ge=5, description="An item of fewer words is ignored, as is a match of fewer. Each Han character is a word."
+    )
+    max_shared: int = Field(10, ge=1, description="A phrase that more items share is a template, and is ignored.")
+
+
+@functools.lru_cache(maxsize=4)
+def items_of(stage: Stage[Settings]) -> list[Item]:
+    return [item for benchmark in stage.settings.benchmarks for item in read_items(benchmark, stage.recipe)]
+
+
+def _require_some(stage: Stage[Settings], sought: set[str]) -> None:
+    for benchmark in stage.settings.benchmarks:
+        if benchmark.name not in sought:
+            raise UserError(
+                f"Benchmark '{benchmark.name}' gives nothing to look for: no item has {stage.settings.min_words} words "
+                "(`min_words`) that are not all template (`max_shared`). Check its `fields`."
+            )
+
+
+def check(stage: Stage[Settings]) -> None:
+    """A count of words that errs on the high side, since the index takes too long for `plan`."""
+    sought: set[str] = set()
+    for item in items_of(stage):
+        if item.benchmark not in sought and len(_WORD.findall(" ".join(item.parts))) >= stage.settings.min_words:
+            sought.add(item.benchmark)
+    _require_some(stage, sought)
+
+
+@functools.lru_cache(maxsize=1)
+def _indexed(stage: Stage[Settings]) -> tuple[Broadcast[tuple[Index, list[tuple[str, str]]]], list[str]]:
+    """The index with its items' names, and what became of each item."""
+    from udfs.contamination.index import SOUGHT, build_index
+
+    items = items_of(stage)
+    index, fates = build_index([item.parts for item in items], stage.settings.min_words, stage.settings.max_shared)
+    _require_some(stage, {item.benchmark for item, fate in zip(items, fates, strict=True) if fate == SOUGHT})
+    return stage.spark.sparkContext.broadcast((index, [(item.benchmark, item.name) for item in items])), fates
+
+
+def searching(
+    shipped: Broadcast[tuple[Index, list[tuple[str, str]]]], min_words: int, threshold: float, cuts: bool
+) -> Callable[[str, str], dict[str, Any]]:
+    from udfs.contamination.matching import find_items, without_items
+
+    index, names = shipped.value
+
+    def search(text: str, kind: str) -> dict[str, Any]:
+        if not (matches := find_items(text, index, min_words, threshold)):
+            return {}
+        best = {match.item: match.overlap for match in sorted(matches)}
+        found = {"contamination": [(*names[item], overlap) for item, overlap in best.items()]}
+        if cuts and kind in _MAY_BE_CUT and (rest := without_items(text, matches)):
+            return found | {"text": rest, "changes": {REASON: len(text.encode()) - len(rest.encode())}}
+        return found | {"drop_reason": REASON}
+
+    return search
+
+
+def decontaminate(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
+    settings = stage.settings
+    shipped, _ = _indexed(stage)
+    prepare = functools.partial(searching, shipped, settings.min_words, settings.threshold, settings.action == "cut")
+    return with_results(documents, per_document(prepare, FIELDS, "text", "kind"))
+
+
+def list_matches(table: DataFrame, stage: Stage[Settings]) -> Details:
+    """Write the table of matches beside the stage's own, and count them by benchmark."""
+    from udfs.contamination.index import ONLY_TEMPLATE, SOUGHT, TOO_SHORT
+
+    # Other rows may carry what an earlier stage of this job found.
+    is_found = F.coalesce("drop_reason", "flag_reason").isNotNull() | F.col("changes").isNotNull()
+    found = table.where(is_found).select(F.inline("contamination"), "id", "source", "origin", "url")
+    listing = Location(f"{stage.output}.matches")
+    own_snapshot(listing)
+    replace_table(found, listing, stage.fingerprint(), [])
+    counts = found.groupBy("benchmark").agg(F.count_distinct("item"), F.count_distinct("id")).collect()
+    totals = {name: counted for name, *counted in counts}
+    fates = collections.Counter(zip((item.benchmark for item in items_of(stage)), _indexed(stage)[1], strict=True))
+    rows = [
+        {"benchmark": name, "items sought": fates[name, SOUGHT]}
+        | {fate: fates[name, fate] for fate in (TOO_SHORT, ONLY_TEMPLATE)}
+        | dict(zip(("items found", "in documents"), totals.get(name, (0, 0)), strict=True))
+        for name in (benchmark.name for benchmark in stage.settings.benchmarks)
+    ]
+    return {"Benchmarks": rows}
+
+
+job = DocumentJob(
+    Settings,
+    decontaminate,
+    adds=("contamination",),
+    check=check,
+    context=lambda stage: items_digest(items_of(stage)),
+    details=list_matches,
+)
+
+if __name__ == "__main__":
+    job.main()

@@ -1,0 +1,1 @@
+"""Finding the items of benchmarks in documents."""
