@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib.metadata
+import itertools
 import logging
 import re
 import sys
@@ -13,14 +14,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tokenmill import disk, pipeline
+from pydantic import RootModel
+
+from tokenmill import disk, exports, pipeline
+from tokenmill.assets import assets_in
 from tokenmill.console import megabytes, print_funnel, print_table, showing_progress
 from tokenmill.default_recipe import STEPS, default_recipe
 from tokenmill.errors import UserError
+from tokenmill.jobs.plan import PlanJob
+from tokenmill.manifests import manifests_in
+from tokenmill.receipts import Details
 from tokenmill.recipe import Recipe, build_recipe, parse_assignments, read_recipe
+from tokenmill.settings import Count, validated
 from tokenmill.stage import Stage
 from tokenmill.storage import Location
+from tokenmill.verify import problems
 from tokenmill.why import explain
+
+_MOST_PIECES, _MOST_PROBLEMS = 2000, 20
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,6 +59,15 @@ def _parser() -> argparse.ArgumentParser:
     why.set_defaults(handler=_why)
     why.add_argument("workspace", metavar="DIR")
     why.add_argument("document", metavar="ID_OR_URL", help="its id, url, source_id or origin")
+    export = "a workspace, an export's folder, or that of one version"
+    trace = commands.add_parser("trace", help="name the documents at a place in the token stream")
+    trace.set_defaults(handler=_trace)
+    trace.add_argument("export", metavar="DIR", help=f"{export}; or a shard, to count from its start")
+    trace.add_argument("--token", required=True, metavar="N", help="counted from 0, e.g. 1500000 or 1.5M")
+    trace.add_argument("--count", default="1", metavar="N", help="so many tokens from there, such as one batch")
+    verify = commands.add_parser("verify", help="check an export's files against its manifest")
+    verify.set_defaults(handler=_verify)
+    verify.add_argument("export", metavar="DIR", help=export)
     return parser
 
 
@@ -103,12 +123,29 @@ def _cause(error: Exception) -> str:
     return lines[-1] if lines else f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
 
 
+def _previews(reasons: dict[Stage[Any], str | None]) -> Details:
+    """What each mixture is, or would be."""
+    tables = {}
+    for stage, reason in reasons.items():
+        if isinstance(stage.job, PlanJob):
+            earlier = [stage.producer, *map(stage.trainer, assets_in(stage.settings))]
+            is_ready = not any(reasons[source] for source in earlier if source)
+            receipt = None if reason else stage.job.receipt(stage)
+            try:
+                details = receipt.details if receipt else stage.job.preview(stage, is_ready)
+            except UserError as error:
+                raise UserError(f"Stage '{stage.name}': {error}") from error
+            tables |= {f"{stage.name}: {title}": rows for title, rows in details.items()}
+    return tables
+
+
 def _plan(args: argparse.Namespace) -> None:
     # A recipe without a workspace can still be checked: as if into a folder that holds nothing yet.
     with tempfile.TemporaryDirectory() as nowhere:
         recipe = _recipe(args, nowhere)
         reasons = pipeline.plan(recipe)
         sizes = {stage: disk.output_bytes(stage) for stage, reason in reasons.items() if reason}
+        previews = _previews(reasons)
     if any(not stage.job.reads for stage in recipe.stages):
         files = {name: [file.size for file in recipe.files if file.source == name] for name in recipe.sources}
         print_table("Sources", [{"source": n, "files": len(s), "MB": megabytes(sum(s))} for n, s in files.items()])
@@ -122,6 +159,8 @@ def _plan(args: argparse.Namespace) -> None:
         for stage, reason in reasons.items()
     ]
     print_table("Stages", rows)
+    for title, details in previews.items():
+        print_table(title, details)
     needed, free = sum(sizes.values()), disk.free_bytes(recipe.workspace)
     room = "" if free is None else f"; {megabytes(free):,} MB is free{', which may not do' if free < needed else ''}"
     print(f"\nDisk: about {megabytes(needed):,} MB if no stage drops anything{room}." if sizes else "\nNothing to do.")
@@ -130,6 +169,36 @@ def _plan(args: argparse.Namespace) -> None:
 def _why(args: argparse.Namespace) -> None:
     for heading, steps in explain(Location.of(args.workspace), args.document):
         print_table(heading, [{"stage": stage, "what happened": step} for stage, step in steps])
+
+
+def _trace(args: argparse.Namespace) -> None:
+    token = 0 if args.token == "0" else validated(RootModel[Count], args.token, "--token").root
+    count = validated(RootModel[Count], args.count, "--count").root
+    rows: list[dict[str, object]] = [
+        {"token": piece["token_offset"], "count": piece["token_count"]}
+        | {key: piece[key] for key in ("phase", "shard", "id")}
+        | {"its tokens": f"{piece['start']:,} to {piece['end']:,}" if piece["start"] < piece["end"] else "EOS"}
+        | {key: piece[key] for key in ("epoch", "source", "origin", "url")}
+        for piece in itertools.islice(exports.trace(Location.of(args.export), token, count), _MOST_PIECES + 1)
+    ]
+    print_table("Documents in the stream", rows[:_MOST_PIECES])
+    if len(rows) > _MOST_PIECES:
+        print(f"\nThese are the first {_MOST_PIECES:,} pieces. For more, go on from --token {rows[-1]['token']}.")
+
+
+def _verify(args: argparse.Namespace) -> None:
+    faults = []
+    for manifest in manifests_in(Location.of(args.export)):
+        if found := list(problems(manifest)):
+            more = [f"and {len(found) - _MOST_PROBLEMS:,} more"] if len(found) > _MOST_PROBLEMS else []
+            faults.append(
+                "\n  ".join([f"{manifest.folder} does not match its manifest:", *found[:_MOST_PROBLEMS], *more])
+            )
+        else:
+            version, files = manifest.content["dataset_version"], len(manifest.files())
+            print(f"{manifest.folder}: version {version} is intact, in all {files:,} files.")
+    if faults:
+        raise UserError("\n".join(faults))
 
 
 @contextlib.contextmanager

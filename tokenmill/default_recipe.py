@@ -1,6 +1,5 @@
 """The recipe behind `tokenmill run --input raw/ --output out/`."""
 
-import json
 from collections.abc import Collection
 from typing import Any
 
@@ -36,22 +35,13 @@ def _sources(raw: Location, workspace: Location) -> list[dict[str, Any]]:
     return sources
 
 
-def _weights(path: Location) -> object:
-    if not path.info().is_file:
-        raise UserError(f"The mix config {path} is not a file.")
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise UserError(f'{path} is not JSON such as {{"web": 0.7, "code": 0.3}}: {error}') from None
-
-
 def default_recipe(
     raw: str, output: str, steps: Collection[str], mix_config: str | None, tokenizer: str | None, shards: int | None
 ) -> dict[str, Any]:
     document, _ = read_recipe(str(CONF / "recipes" / "default.yaml"))
     stages = {entry["job"]: entry for entry in document["stages"]}
     if mix_config:
-        stages["mix"]["weights"] = _weights(Location.of(mix_config))
+        stages["mix"]["weights"] = mix_config
     if tokenizer:
         del stages["train_tokenizer"]
         stages["encode"]["tokenizer"] = tokenizer

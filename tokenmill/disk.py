@@ -16,6 +16,7 @@ _MAIN_TEXT_SHARE = 0.15
 # Token ids, stored or exported, take about as much room again as the compressed text.
 _TOKENS_RATIO = 1.3
 _PLAN_RATIO = 0.05
+_TEXT_RATIOS = {"jsonl": 1 / _ZSTD_RATIO, "parquet_text": 1.0}
 
 
 def _text_bytes(stage: Stage[Any]) -> float:
@@ -41,6 +42,8 @@ def _has_tokens(stage: Stage[Any] | None) -> bool:
 def output_bytes(stage: Stage[Any]) -> int:
     """About how much the stage writes if it runs in full."""
     ratios = {"documents": 1 + _TOKENS_RATIO * _has_tokens(stage), "shards": _TOKENS_RATIO, "plan": _PLAN_RATIO}
+    if stage.job.writes == "shards" and (format := getattr(stage.settings, "format", None)) in _TEXT_RATIOS:
+        return round(_text_bytes(stage) * _TEXT_RATIOS[format])
     return round(_text_bytes(stage) * ratios.get(stage.job.writes, 0))
 
 

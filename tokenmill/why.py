@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tokenmill.errors import UserError
+from tokenmill.jobs.plan import VALIDATION
 from tokenmill.storage import Location
 from tokenmill.tables import Snapshot
 from tokenmill.workspace import stage_outputs
@@ -53,6 +54,8 @@ def _pieces(rows: list[dict[str, Any]]) -> str:
     rows = sorted(rows, key=lambda row: row["position"])
     places = [f"tokens {row['start']:,} to {row['end']:,} at {row['token_offset']:,}" for row in rows[:_MOST_PIECES]]
     more = f", and {len(rows) - _MOST_PIECES:,} more pieces" if len(rows) > _MOST_PIECES else ""
+    if rows[0]["phase"] == VALIDATION:
+        return "held out for validation"
     return f"in the stream: {'; '.join(places)}{more}"
 
 

@@ -1,79 +1,134 @@
+"""The plan's pieces. `mix` reads only lengths, so these documents have no tokens."""
+
 import collections
-import random
-from fractions import Fraction
+import itertools
+from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pyspark.sql import functions as F
 
-import tokenmill
-from spark_jobs import mix
+from benchmarks.mixing import LAST, MAIN, document_lengths, errors
 from spark_jobs.mixing import stream
-from spark_jobs.mixing.quotas import apportion, token_quotas
-from tests.workspaces import read_export, rows_of, write_recipe
-from tokenmill import UserError
+from spark_jobs.mixing.mixture import plan_mixture
+from spark_jobs.mixing.phases import MixSettings
+from tokenmill.documents import with_all_columns
 
 
-@given(st.integers(0, 10**13), st.dictionaries(st.text(max_size=2), st.integers(1, 999).map(Fraction), min_size=1))
-def test_quotas_add_up_and_miss_no_share_by_a_token(total, weights):
-    quotas = apportion(total, weights)
-    assert sum(quotas.values()) == total
-    assert all(abs(quotas[group] - total * weight / sum(weights.values())) < 1 for group, weight in weights.items())
+def planned(spark, rows, partitions=1, **keys):
+    documents = with_all_columns(spark.createDataFrame(pa.Table.from_pylist(rows)).repartition(partitions))
+    stage = SimpleNamespace(seed=5, materialize=lambda rows: rows.localCheckpoint(), warn=lambda message: None)
+    plan = plan_mixture(documents, MixSettings(**keys), stage).pieces().toArrow().sort_by("position").to_pylist()
+    assert [piece["position"] for piece in plan] == list(range(len(plan)))
+    assert [piece["token_offset"] for piece in plan] == [0, *itertools.accumulate(p["token_count"] for p in plan)][:-1]
+    assert all(piece["token_count"] == piece["end"] - piece["start"] + 1 > 1 for piece in plan)
+    return plan
 
 
-def test_defaults_are_everything_once_or_the_most_that_the_weights_allow():
-    assert token_quotas({"a": 1234, "b": 7}, None, None, 1) == {"a": 1234, "b": 7}
-    assert token_quotas({"a": 1000, "b": 100}, {"a": 3, "b": 1}, None, 2) == {"a": 600, "b": 200}
+def documents(source, lengths, /, **columns):
+    defaults = {"source": source, "kind": "prose", "cluster_size": 1, "duplicate_of": None, "bucket": None}
+    return [
+        defaults
+        | {"id": f"{source}{n}", "token_count": size, "token_hash": int.from_bytes(f"{source}{n}"[-7:].encode())}
+        | columns
+        for n, size in enumerate(lengths)
+    ]
 
 
-def test_a_source_too_small_for_its_share_says_what_is_possible():
-    with pytest.raises(UserError, match=r"'b' has 100 tokens.* at most 200, or `max_epochs` to at least 5\.0"):
-        token_quotas({"a": 1000, "b": 100}, {"a": 0.5, "b": 0.5}, 1000, 1)
-    with pytest.raises(UserError, match="'c' has a weight, but no kept document"):
-        token_quotas({"a": 1000}, {"a": 0.5, "c": 0.5}, None, 1)
+def of(plan, **values):
+    return [piece for piece in plan if values.items() <= piece.items()]
 
 
-def test_the_plan_has_exact_even_shares_however_it_is_partitioned(spark, monkeypatch):
-    draw = random.Random(0)
-    sizes = {("web", "en"): [10] * 3000, ("web", "zh"): [1000] * 12, ("books", "en"): [1_000_000, 40]}
-    rows = [(f"{draw.random()}", *key, size, 0, 0) for key, lengths in sizes.items() for size in lengths]
-    documents = spark.createDataFrame(
-        rows, "id string, source string, lang string, token_count long, shard int, token_hash long"
-    )
-    weights = {"web": 0.3, "web/zh": 0.3, "books": 0.4}
+def tokens(pieces):
+    return sum(piece["token_count"] for piece in pieces)
 
-    def planned(partitions):
-        pieces = stream.cut_into_pieces(
-            documents.repartition(partitions).withColumn("group", mix.group_of(weights)), 256
-        )
-        available = stream.group_sizes(pieces)
-        quotas = token_quotas(available[0], weights, 100_000, 3)
-        plan = stream.lay_out(pieces, quotas, available, 5, lambda rows: rows.localCheckpoint())
-        return plan.orderBy(F.col("position")).collect()
 
-    plan = planned(1)
-    monkeypatch.setattr(stream, "_ROWS_PER_RANGE", 300)
-    assert planned(7) == plan
+def overlaps(pieces):
+    spans = sorted((piece["id"], piece["start"], piece["end"]) for piece in pieces)
+    return [(a, b) for a, b in itertools.pairwise(spans) if a[0] == b[0] and b[1] < a[2]]
 
-    assert [piece.position for piece in plan] == list(range(len(plan)))
-    assert all(piece.token_count == piece.end - piece.start + 1 <= 256 for piece in plan)
-    tenths = [collections.Counter() for _ in range(10)]
-    for piece in plan:
-        tenths[piece.token_offset // 10_000][piece.group] += piece.token_count
-    for group, weight in weights.items():
-        assert 0 <= weight * 100_000 - sum(tenth[group] for tenth in tenths) <= 1
-        assert all(abs(tenth[group] / tenth.total() - weight) < 0.03 for tenth in tenths)
-    epochs = [piece.epoch for piece in plan if piece.group == "web/zh"]
-    assert epochs == sorted(epochs) and collections.Counter(epochs)[0] == 48 and epochs[-1] == 2
-    starts = [piece.start for piece in plan if piece.group == "books"]
+
+def test_ten_million_tokens_keep_their_weights_in_every_phase_and_tenth(spark):
+    phases = [{"name": "main"}, {"name": "ramp", "fraction": 0.2, "weights": LAST, "ramp": True}]
+    rows = document_lengths(4_000_000, seed=7)
+    plan = planned(spark, rows, tokens="10M", weights=MAIN, phases=phases, anneal={"weights": LAST})
+    assert [phase for phase, _ in itertools.groupby(piece["phase"] for piece in plan)] == ["main", "ramp", "anneal"]
+    for phase, size, first, last in (("main", 7e6, MAIN, MAIN), ("ramp", 2e6, MAIN, LAST), ("anneal", 1e6, LAST, LAST)):
+        whole, tenth = errors(pa.Table.from_pylist(of(plan, phase=phase)), first, last)
+        assert 0 <= size - tokens(of(plan, phase=phase)) <= 10 and whole < 0.1 and tenth < 2
+    assert not overlaps(plan) and max(piece["token_count"] for piece in plan) == 8192
+    starts = [piece["start"] for piece in of(plan, id="books1")]
     assert starts != sorted(starts)
 
 
-def test_export_without_a_plan_writes_every_document_once(demo, tmp_path):
-    stage = {"job": "export", "input": str(demo / "tables" / "encode"), "tokens_per_shard": "2K"}
-    tokenmill.run(write_recipe(tmp_path, [stage]))
-    documents = rows_of(demo / "tables" / "encode").values()
-    assert sorted(sequence[:-1] for sequence in read_export(tmp_path / "out")) == sorted(
-        row["tokens"] for row in documents
+@pytest.fixture(scope="module")
+def small(spark):
+    """Short and long documents in equal shares, the long too few for theirs, beside others by a column."""
+    rows = documents("ten", [10] * 4000) + documents("thousand", [1000] * 12)
+    rows += documents("web", [50] * 300, bucket="head") + documents("webtail", [50] * 300, source="web", bucket="tail")
+    rows += documents("webcopied", [50] * 20, source="web", bucket="head", cluster_size=3)
+    rows += documents("chat", [70] * 200, kind="chat")
+    rows += documents("flagged", [10] * 100, source="ten", duplicate_of="ten0")
+    rows += [row | {"duplicate_of": f"ten{n}"} for n, row in enumerate(documents("near", [10] * 500, source="ten"))]
+    rows += [row | {"id": f"same-{row['id']}"} for row in documents("ten", [10] * 1000)]
+    keys = {"tokens": 100_000, "max_epochs": 3, "by": ["source", "bucket"], "upsample": True, "validation": 0.05}
+    keys |= {"weights": {"ten": 0.3, "thousand": 0.3, "web/head": 0.3, "web": 0.05, "chat": 0.05}, "anneal": {}}
+    return rows, keys, planned(spark, rows, **keys)
+
+
+def test_shares_are_of_tokens_and_repeats_come_only_after_everything_unseen(small):
+    _, keys, plan = small
+    training = [piece for piece in plan if piece["phase"] != "validation"]
+    for group in ("ten", "thousand", "web/head", "web"):
+        assert 0 <= keys["weights"][group] * 100_000 - tokens(of(training, group=group)) <= 4
+    assert {piece["id"][:7] for piece in of(training, group="web")} == {"webtail"}
+    repeated = of(training, group="thousand")
+    assert [piece["epoch"] for piece in repeated] == sorted(piece["epoch"] for piece in repeated)
+    assert repeated[-1]["epoch"] == 2 and not any(overlaps(of(repeated, epoch=epoch)) for epoch in range(3))
+    assert {piece["id"] for piece in of(repeated, epoch=0)} == {piece["id"] for piece in repeated}
+
+
+def test_upsampled_copies_lie_apart(small):
+    epoch = of(small[2], group="web/head", epoch=0, phase="main")
+    places = collections.defaultdict(list)
+    for place, piece in enumerate(epoch):
+        places[piece["id"]].append(place / len(epoch))
+    assert {(id.startswith("webcopied"), len(found)) for id, found in places.items()} == {(True, 3), (False, 1)}
+    assert all(0.2 < b - a < 0.5 for found in places.values() for a, b in itertools.pairwise(found))
+
+
+def test_no_conversation_is_trimmed(small):
+    chats = [piece for piece in of(small[2], group="chat") if piece["phase"] != "validation"]
+    assert {(piece["start"], piece["end"]) for piece in chats} == {(0, 70)} and 0 <= 5000 - tokens(chats) < 71
+
+
+def test_validation_shares_no_document_copy_or_cluster_with_training(small):
+    rows, _, plan = small
+    by_id, held_out = {row["id"]: row for row in rows}, {piece["id"] for piece in of(plan, phase="validation")}
+    assert 0.03 < len(held_out) / len(rows) < 0.06 and len(held_out) == len(of(plan, phase="validation"))
+    assert not held_out & {piece["id"] for piece in plan if piece["phase"] != "validation"}
+    others = [row for row in rows if row["id"] not in held_out]
+    assert not {by_id[id]["token_hash"] for id in held_out} & {row["token_hash"] for row in others}
+    assert not held_out & {row["duplicate_of"] for row in rows} and not any(
+        by_id[id]["duplicate_of"] for id in held_out
     )
+    assert any(id.startswith("same-") for id in held_out)
+
+
+def test_the_plan_does_not_depend_on_partitions(spark, small, monkeypatch):
+    rows, keys, plan = small
+    monkeypatch.setattr(stream, "_ROWS_PER_RANGE", 300)
+    assert planned(spark, rows[::-1], partitions=7, **keys) == plan
+
+
+def test_a_long_phase_keeps_unseen_long_documents_whole(spark):
+    rows = documents("books", [*range(900, 4000, 100), 20_000]) + documents("short", [100] * 500, source="books")
+    long = {"name": "long", "tokens": 50_000, "min_document_tokens": 1000, "max_document_tokens": 4096}
+    plan = planned(spark, rows, tokens=140_000, max_document_tokens=256, phases=[{"name": "main"}, long])
+    lengths, main, last = (
+        {row["id"]: row["token_count"] for row in rows},
+        of(plan, phase="main"),
+        of(plan, phase="long"),
+    )
+    assert 0 <= 90_000 - tokens(main) <= 4 and 0 <= 50_000 - tokens(last) <= 1 and not overlaps(plan)
+    assert max(piece["token_count"] for piece in main) == 256 and min(lengths[piece["id"]] for piece in last) >= 1000
+    assert all(p["start"] % 4095 == 0 and p["end"] == min(lengths[p["id"]], p["start"] + 4095) for p in last[:-1])

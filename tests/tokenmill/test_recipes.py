@@ -68,7 +68,7 @@ def test_a_wrong_recipe_gets_one_plain_message_and_writes_nothing(tmp_path, refu
         ("run --input raw --output out --set clen.x=1", "Did you mean 'clean'?"),
         ("run --input raw --output out --set sed=1", "Did you mean 'seed'?"),
         ("run --input raw --output out --set version=2", "version"),
-        ("run --input raw --output out --mix-config raw/web/a.jsonl", "weights.text"),
+        ("run --input raw --output out --mix-config raw/web/a.jsonl", "a.jsonl: text"),
         ("why raw x", "not a workspace"),
     ],
 )

@@ -10,18 +10,16 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from tokenmill.documents import kept_documents, read_table
+from tokenmill.documents import COLUMNS, kept_documents, read_table
 from tokenmill.errors import UserError
 from tokenmill.jobs.base import Job
-from tokenmill.receipts import FORMAT_VERSION, Receipt, read_receipt, require_known_format
+from tokenmill.manifests import MANIFEST, Manifest
+from tokenmill.receipts import FORMAT_VERSION, Details, Receipt, read_receipt
 from tokenmill.stage import S, Stage
 from tokenmill.storage import Location
 from tokenmill.tables import Snapshot
 
-MANIFEST = "manifest.json"
 RECEIPT = "_receipt.json"
-# Keys of a manifest's entries that hold a path relative to the manifest.
-_PATH_KEYS = ("path", "index_path")
 
 
 @dataclass(frozen=True)
@@ -38,28 +36,17 @@ def _library_versions() -> dict[str, str]:
     return {name: importlib.metadata.version(name) for name in names}
 
 
-def _seen_from_above(manifest: dict[str, Any]) -> dict[str, Any]:
-    """A version's manifest, with paths that start one folder higher."""
-
-    def moved(entry: dict[str, Any]) -> dict[str, Any]:
-        return entry | {key: f"{manifest['dataset_version']}/{entry[key]}" for key in _PATH_KEYS if key in entry}
-
-    return manifest | {"shards": list(map(moved, manifest["shards"])), "tokenizer": moved(manifest["tokenizer"])}
-
-
-def _read_manifest(folder: Location) -> dict[str, Any] | None:
-    """The manifest in a folder, if every file that it names is there."""
-    if not (folder / MANIFEST).exists():
-        return None
-    manifest: dict[str, Any] = (folder / MANIFEST).read_json()
-    require_known_format(manifest["version"], folder / MANIFEST)
-    paths = [entry[key] for entry in [*manifest["shards"], manifest["tokenizer"]] for key in _PATH_KEYS if key in entry]
-    return manifest if all((folder / path).exists() for path in paths) else None
+def _summary(manifest: dict[str, Any]) -> Details:
+    unit = "tokens" if "tokens" in manifest else "documents"
+    totals = {"format": manifest["format"], "shards": len(manifest["shards"]), unit: manifest[unit]}
+    if held_out := sum(shard[unit] for shard in manifest["validation"]):
+        totals["for validation"] = held_out
+    return {"Export": [totals | {"dataset_version": manifest["dataset_version"]}]}
 
 
 @dataclass(frozen=True)
 class ExportJob(Job[S]):
-    """`prepare` gets the encoded documents, and the plan if the stage reads one."""
+    """`prepare` gets the documents, and the plan if the stage reads one."""
 
     prepare: Callable[[DataFrame, DataFrame | None, Stage[S]], Dataset]
 
@@ -68,15 +55,15 @@ class ExportJob(Job[S]):
     writes = "shards"
 
     def receipt(self, stage: Stage[S]) -> Receipt | None:
-        receipt, manifest = read_receipt(stage.output / RECEIPT), _read_manifest(stage.output)
-        return receipt if receipt and manifest and manifest["dataset_version"] == receipt.state else None
+        receipt, manifest = read_receipt(stage.output / RECEIPT), Manifest.read(stage.output)
+        is_current = receipt and manifest and manifest.content["dataset_version"] == receipt.state
+        return receipt if is_current and manifest and manifest.is_whole() else None
 
     def run(self, stage: Stage[S]) -> Receipt:
-        is_plan = "kept" not in stage.input.columns and not stage.input.is_foreign
-        plan = read_table(stage.spark, stage.input) if is_plan else None
-        encoded = _planned_from(stage.input) if is_plan else stage.input
-        stage.recipe.engine.size_shuffles(sum(encoded.sizes.values()))
-        dataset = self.prepare(kept_documents(stage.spark, encoded), plan, stage)
+        table = _documents_behind(stage.input)
+        plan = None if table is stage.input else read_table(stage.spark, stage.input)
+        stage.recipe.engine.size_shuffles(sum(table.sizes.values()))
+        dataset = self.prepare(kept_documents(stage.spark, table), plan, stage)
 
         folder = stage.output / dataset.version
         provenance = {
@@ -84,21 +71,32 @@ class ExportJob(Job[S]):
             "libraries": _library_versions(),
             "tables": [table.model_dump() for table in stage.input.lineage()],
         }
-        if (manifest := _read_manifest(folder)) is None:
+        if (stored := Manifest.read(folder)) and stored.is_whole():
+            manifest = stored.content
+        else:
             manifest = {"version": FORMAT_VERSION, "dataset_version": dataset.version, **dataset.write(folder)}
             (folder / MANIFEST).write_json(manifest | provenance)
 
-        totals = {"shards": len(manifest["shards"]), "tokens": manifest["tokens"], "dataset_version": dataset.version}
-        receipt = stage.receipt(dataset.version, details={"Export": [totals]})
+        receipt = stage.receipt(dataset.version, details=_summary(manifest))
         (stage.output / RECEIPT).write_json(receipt.model_dump())
-        (stage.output / MANIFEST).write_json(_seen_from_above(manifest | provenance))
+        (stage.output / MANIFEST).write_json(Manifest(folder, manifest | provenance).seen_from_above())
         return receipt
 
 
-def _planned_from(plan: Snapshot) -> Snapshot:
-    assert plan.receipt is not None and plan.receipt.input is not None
-    location = Location.of(plan.receipt.input, plan.location)
+def _documents_behind(table: Snapshot) -> Snapshot:
+    """The table that a plan was made from; any other table itself."""
+    if "kept" in table.columns or table.is_foreign:
+        return table
+    assert table.receipt is not None and table.receipt.input is not None
+    location = Location.of(table.receipt.input, table.location)
     encoded = Snapshot.of(location)
-    if encoded is None or encoded.state != plan.receipt.input_state:
-        raise UserError(f"{location} has changed since it was mixed. Run stage '{plan.receipt.stage}' again first.")
+    if encoded is None or encoded.state != table.receipt.input_state:
+        raise UserError(f"{location} has changed since it was mixed. Run stage '{table.receipt.stage}' again first.")
     return encoded
+
+
+def document_columns(stage: Stage[Any]) -> set[str]:
+    """The columns that the documents will have by this stage, looking through a plan to what it was made from."""
+    if producer := stage.producer:
+        return document_columns(producer) | set(producer.job.adds) | producer.settings.added_columns()
+    return set(COLUMNS) | (_documents_behind(stage.input).columns if stage.input_table else set())

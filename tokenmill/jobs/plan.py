@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,21 +12,46 @@ from pyspark.sql import functions as F
 
 from tokenmill.commits import replace_table
 from tokenmill.documents import kept_documents
+from tokenmill.errors import UserError
 from tokenmill.jobs.table import TableJob
-from tokenmill.receipts import Receipt
+from tokenmill.receipts import Details, Receipt
 from tokenmill.stage import S, Stage
 from tokenmill.tables import Snapshot
+
+log = logging.getLogger(__name__)
+
+# The `phase` of the pieces that are held out. They follow the stream, and are no part of it.
+VALIDATION = "validation"
+_MOST_LINES = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A stream whose sizes are settled, and whose pieces are yet to be drawn."""
+
+    intended: Details
+    pieces: Callable[[], DataFrame]
+    details: Callable[[DataFrame], Details]  # of the committed pieces
 
 
 @dataclass(frozen=True)
 class PlanJob(TableJob[S]):
-    plan: Callable[[DataFrame, Stage[S]], DataFrame]
+    plan: Callable[[DataFrame, Stage[S]], Plan]
+    # What `tokenmill plan` shows, without Spark. It is told whether all that the stage reads is up to date.
+    preview: Callable[[Stage[S], bool], Details]
 
     writes = "plan"
 
     def run(self, stage: Stage[S]) -> Receipt:
-        pieces = self.plan(kept_documents(stage.spark, stage.input), stage)
-        replace_table(pieces.withColumn("stamp", F.lit(self.made_from(stage))), stage.output, stage.fingerprint(), [])
+        plan = self.plan(kept_documents(stage.spark, stage.input), stage)
+        for rows in plan.intended.values():
+            for row in rows[:_MOST_LINES]:
+                cells = (value if isinstance(value, str) else f"{key} {value:,}" for key, value in row.items())
+                log.info("%s: %s", stage.name, "  ".join(cells))
+        pieces = plan.pieces().withColumn("stamp", F.lit(self.made_from(stage)))
+        replace_table(pieces, stage.output, stage.fingerprint(), [])
         written = Snapshot.of(stage.output)
         assert written is not None
-        return self.finish(stage, written)
+        if not written.shards:
+            raise UserError("Not one piece fits the quotas. Raise `tokens`.")
+        return dataclasses.replace(self, details=lambda rows, _: plan.details(rows)).finish(stage, written)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MAGIC, _VERSION = b"MMIDIDX\x00\x00", 1
-_DTYPE_CODES = {"uint16": 8, "int32": 4}
+_DTYPE_CODES = {"uint8": 1, "uint16": 8, "int32": 4}
 _SMALL_VOCABULARY = 65_500
 
 

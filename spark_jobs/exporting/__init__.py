@@ -1,0 +1,1 @@
+"""The two kinds of export, tokens and text, and what they share."""
