@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,6 +18,8 @@ from pyspark import SparkContext, SparkFiles
 from tokenmill.digests import digest, file_checksum
 from tokenmill.errors import UserError
 from tokenmill.storage import Location, cache_folder
+
+_LARGE_FILE = 10**8
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Asset:
     def elsewhere(self) -> str | None:
         """What the reference stands for if it is neither a stage nor a path that exists: a built-in file, say."""
         return None
+
+    def companions(self) -> list[str]:
+        """Where the reference is one file, the others that it cannot do without."""
+        return []
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
@@ -65,11 +71,15 @@ class Fetched:
 
     @classmethod
     def of(cls, paths: dict[str, Path]) -> Fetched:
-        return cls(paths, {name: file_checksum(path) for name, path in paths.items()})
+        return cls(paths, {name: remembered_checksum(path) for name, path in paths.items()})
 
     @property
     def checksum(self) -> str:
-        return digest(sorted(self.checksums.values()))
+        """Among several files the names count too, since they may say which language each serves."""
+        return digest(sorted(self.checksums.items()) if len(self.checksums) > 1 else list(self.checksums.values()))
+
+    def only(self, names: Collection[str]) -> Fetched:
+        return Fetched({name: self.paths[name] for name in names}, {name: self.checksums[name] for name in names})
 
     def path(self, name: str | None = None) -> Path:
         """The file of that name in a folder; an asset that is one file answers to any name."""
@@ -96,17 +106,35 @@ def fetch(asset: Asset, base: Location) -> Fetched:
     reference = asset.reference
     if "://" not in reference and not Location.of(reference, base).exists():
         reference = asset.elsewhere() or reference
+    paths = _files_at(reference, asset, base)
+    for companion in asset.companions():
+        paths |= _files_at(companion, asset, base)
+    return Fetched.of(paths)
+
+
+def _files_at(reference: str, asset: Asset, base: Location) -> dict[str, Path]:
     if reference.startswith("hf://"):
-        return Fetched.of({Path(reference).name: _from_hub(reference, asset)})
+        return {Path(reference).name: _from_hub(reference, asset)}
     if re.match(r"https?://", reference):
-        return Fetched.of({Path(reference).name: _from_web(reference)})
+        return {Path(reference).name: _from_web(reference)}
     location = Location.of(reference, base)
     if not location.exists():
         raise UserError(f"{location} does not exist.")
     files = (
         [child for child, info in location.children() if info.is_file] if not location.info().is_file else [location]
     )
-    return Fetched.of({file.name: local_copy(file) for file in files})
+    return {file.name: local_copy(file) for file in files}
+
+
+def remembered_checksum(path: Path) -> str:
+    """Published models run to gigabytes, so a large file is read again only when it has been touched."""
+    info = path.stat()
+    if info.st_size < _LARGE_FILE:
+        return file_checksum(path)
+    note = cache_folder("checksums") / digest(str(path), info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+    if not note.exists():
+        Location(str(note)).write_bytes(file_checksum(path).encode())
+    return note.read_text()
 
 
 def local_copy(location: Location) -> Path:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from pyspark.sql import DataFrame
 
-from tokenmill.assets import local_copy
+from tokenmill.assets import local_copy, remembered_checksum
 from tokenmill.digests import digest, file_checksum
 from tokenmill.documents import in_scope, kept_documents
 from tokenmill.errors import UserError
@@ -37,7 +37,7 @@ class ModelJob(Job[M]):
         receipt = read_receipt(stage.output / RECEIPT)
         for name, checksum in receipt.files.items() if receipt else ():
             file = stage.output / name
-            if not file.exists() or file_checksum(local_copy(file)) != checksum:
+            if not file.exists() or remembered_checksum(local_copy(file)) != checksum:
                 return None
         return receipt
 
@@ -62,6 +62,10 @@ class ModelJob(Job[M]):
             for name in files:
                 with Path(folder, name).open("rb") as source, (stage.output / name).create() as target:
                     shutil.copyfileobj(source, target)
+        # Whoever names this folder by its path would take a file of the last training for part of this one.
+        before = read_receipt(stage.output / RECEIPT)
+        for name in before.files.keys() - files.keys() if before else ():
+            (stage.output / name).delete()
         receipt = stage.receipt(digest(files), files=files, details=details or {})
         (stage.output / RECEIPT).write_json(receipt.model_dump())
         return receipt
