@@ -1,0 +1,1 @@
+"""What the jobs that train, apply and act on scorers share."""

@@ -1,0 +1,1 @@
+"""Models that give a document a score."""
