@@ -1,0 +1,137 @@
+"""Give each document the scores of the named models, in one pass. Nothing is dropped."""
+
+import functools
+from collections.abc import Callable
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_jobs.scoring import classifiers
+from spark_jobs.scoring.classifiers import FastTextModel, Preparation
+from spark_jobs.scoring.importance import DsirModel, attachment_for, dsir_file
+from spark_jobs.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
+from spark_jobs.scoring.samples import with_language
+from tokenmill import DocumentJob, Stage, StageSettings
+from tokenmill.documents import in_scope
+from tokenmill.hub_models import HubModel
+from tokenmill.receipts import Details
+from udfs.wrappers import Scorer, score_by_language
+
+ScorerFor = Callable[[str], Scorer | None]
+COLUMNS = {
+    "kenlm": "perplexity",
+    "fasttext": "fasttext_score",
+    "dsir": "dsir_log_weight",
+    "classifier": "classifier_score",
+}
+
+
+class Settings(StageSettings):
+    kenlm: KenlmModel | None = Field(
+        None,
+        description="A `train_kenlm` stage, a folder, or a `{lang}.arpa.bin` with its `{lang}.sp.model` beside it.",
+    )
+    fasttext: FastTextModel | None = Field(None, description="A `train_fasttext` stage, or a published model's file.")
+    fasttext_label: str | None = Field(
+        None, description="The label whose probability is the score. Of two, `positive`, `hq`, `true` or `1` is found."
+    )
+    fasttext_preparation: Preparation | None = Field(
+        None, description="What a published model expects done to the text. Unset, it is `as_written`, as for DCLM's."
+    )
+    dsir: DsirModel | None = Field(None, description="A `train_dsir` stage, or its folder.")
+    dsir_weight: Literal["mean", "sum"] = Field(
+        "mean", description="Over a document's n-grams: a mean scaled to a fixed length, or the paper's plain sum."
+    )
+    classifier: HubModel | None = Field(
+        None, description="A `transformers` sequence classifier: a hub name or a folder. It needs the extra `models`."
+    )
+    classifier_label: str | None = Field(None, description="As `fasttext_label`. A regression model needs none.")
+    prefix: str = Field("", pattern=r"^([A-Za-z]\w*)?$", description="Goes before each column's name, as in `edu_`.")
+
+    @model_validator(mode="after")
+    def _names_models(self) -> Self:
+        if not self.outputs:
+            raise ValueError(f"name at least one model: {', '.join(COLUMNS)}")
+        for key in sorted(self.model_fields_set):
+            if (model := key.partition("_")[0]) in COLUMNS and getattr(self, key) and model not in self.outputs:
+                raise ValueError(f"`{key}` is set, but `{model}` names no model")
+        return self
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The column of each model that is named."""
+        return {key: self.prefix + column for key, column in COLUMNS.items() if getattr(self, key)}
+
+    def added_columns(self) -> set[str]:
+        return set(self.outputs.values())
+
+
+def check(stage: Stage[Settings]) -> None:
+    settings = stage.settings
+    if settings.kenlm:
+        check_kenlm(stage, settings.kenlm)
+    if settings.fasttext and not stage.trainer(settings.fasttext):
+        classifiers.choose_fasttext(stage, settings.fasttext, settings.fasttext_label, settings.fasttext_preparation)
+    if settings.dsir and not stage.trainer(settings.dsir):
+        dsir_file(stage, settings.dsir)
+    if settings.classifier:
+        classifiers.transformer_output(stage, settings.classifier, settings.classifier_label)
+
+
+def shipped_scorers(stage: Stage[Settings]) -> dict[str, ScorerFor]:
+    from udfs.scoring.dsir import weigher
+    from udfs.scoring.fasttext import label_scorer
+    from udfs.scoring.kenlm import language_model
+
+    settings, context = stage.settings, stage.spark.sparkContext
+    scorers: dict[str, ScorerFor] = {}
+    if settings.kenlm:
+        scorers["kenlm"] = functools.partial(language_model, ship_kenlm(stage, settings.kenlm))
+    if model := settings.fasttext:
+        choice = classifiers.choose_fasttext(stage, model, settings.fasttext_label, settings.fasttext_preparation)
+        choice.files.ship(context)
+        scorers["fasttext"] = functools.partial(
+            label_scorer, choice.files, choice.names, choice.preparation, choice.label
+        )
+    if settings.dsir:
+        (file := dsir_file(stage, settings.dsir)).ship(context)
+        scorers["dsir"] = functools.partial(weigher, file, settings.dsir_weight == "sum")
+    if settings.classifier:
+        output = classifiers.transformer_output(stage, settings.classifier, settings.classifier_label)
+        files, languages = stage.ship(settings.classifier), classifiers.published_languages(stage)
+        scorers["classifier"] = functools.partial(classifiers.transformer_scorer, files, output, languages)
+    return scorers
+
+
+def score(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
+    scores = {stage.settings.outputs[key]: score_by_language(scorer) for key, scorer in shipped_scorers(stage).items()}
+    return with_language(documents, stage).withColumns(scores)
+
+
+def scored_by_language(table: DataFrame, stage: Stage[Settings]) -> Details:
+    columns = list(stage.settings.outputs.values())
+    totals = in_scope(table, stage.settings).groupBy("lang").agg(F.count("*"), *map(F.count, columns))
+    rows = [
+        {"column": column, "lang": language, "scored": scored, "null": documents - scored}
+        for language, documents, *counts in sorted(totals.collect(), key=lambda row: (-row[1], row[0] or ""))
+        for column, scored in zip(columns, counts, strict=True)
+    ]
+    for column in columns:
+        if lacking := [row for row in rows if row["column"] == column and not row["scored"]]:
+            counts = ", ".join("{lang}: {null:,}".format(**row) for row in lacking)
+            stage.warn(f"`{column}` is null in languages that have no model ({counts}).")
+    return {"Scores": rows}
+
+
+def dsir_model(stage: Stage[Settings]) -> dict[str, bytes]:
+    if not (model := stage.settings.dsir):
+        return {}
+    return {attachment_for(stage.settings.outputs["dsir"]): dsir_file(stage, model).path().read_bytes()}
+
+
+job = DocumentJob(Settings, score, check=check, details=scored_by_language, attachments=dsir_model)
+
+if __name__ == "__main__":
+    job.main()
