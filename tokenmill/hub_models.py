@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,9 +19,12 @@ class HubModel(Asset):
 
     def elsewhere(self) -> str | None:
         import huggingface_hub
+        from huggingface_hub.utils.tqdm import disable_progress_bars
 
         if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", self.reference):
             return None
+        if not sys.stderr.isatty():
+            disable_progress_bars()
         try:
             return str(huggingface_hub.snapshot_download(self.reference, allow_patterns=_WANTED, ignore_patterns="*/*"))
         except Exception as error:  # the client lets the errors of its HTTP library through
