@@ -37,7 +37,7 @@ class TableJob(Job[S]):
         if receipt.tallies and not receipt.total("documents", "kept"):
             receipt.warnings.append(f"Every document was dropped ({receipt.top_reasons()}).")
 
-    def finish(self, stage: Stage[S], written: Snapshot) -> Receipt:
+    def finish(self, stage: Stage[S], written: Snapshot, details: Details | None = None) -> Receipt:
         before = stage.input.receipt if stage.input_table else None
         files = {name: stage.input.attachment(name) or b"" for name in (before.files if before else ())}
         files |= self.attachments(stage) if self.attachments else {}
@@ -46,7 +46,7 @@ class TableJob(Job[S]):
             written.state,
             files=attach(stage.output, files),
             tallies=count_outcomes(table) if self.writes == "documents" else [],
-            details=self.details(table, stage) if self.details else {},
+            details=(details or {}) | (self.details(table, stage) if self.details else {}),
         )
         self.review(stage, table, receipt)
         return seal(stage, receipt)

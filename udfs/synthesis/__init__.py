@@ -1,0 +1,1 @@
+"""Judging what a model wrote, and drawing the pages that it reads."""
