@@ -27,6 +27,8 @@ _EXCERPT_CHARS = 2048
 _MIN_KANA_IN_JAPANESE = 0.1
 # A Han character says about as much as this many letters.
 _HAN_WEIGHT = 3
+# A language's script may have only this many letters for each of the main script's: menus and names add the rest.
+_MIN_SECOND_SCRIPT = 0.25
 # Models take much Mandarin for Wu or Cantonese, though seldom with this probability.
 _MIN_PROBABILITY_OF_VARIETY = 0.9
 
@@ -51,17 +53,18 @@ def _cld2_language(sample: str) -> str:
     return read_label(guesses[0][1]).language
 
 
-def _scripts_in(sample: str) -> tuple[str, str | None]:
-    """The main script, and which of Chinese and Japanese writing the sample holds, if any."""
+def _scripts_in(sample: str) -> tuple[list[str], str | None]:
+    """The main script and any others of weight, and which of Chinese and Japanese writing the sample holds, if any."""
     counts = np.bincount(_script_table()[code_points(sample)], minlength=len(_SCRIPTS)).tolist()
     han, kana = sum(counts[_HAN:_HIRAGANA]), sum(counts[_HIRAGANA:_HANGUL])
     most = max(counts[_HANGUL:])
     chinese = "Hant" if counts[_TRADITIONAL] > counts[_SIMPLIFIED] else "Hans"
     east_asian = "Jpan" if kana > _MIN_KANA_IN_JAPANESE * (han + kana) else chinese if han else None
     if east_asian and _HAN_WEIGHT * (han + kana) > max(most, _HAN_WEIGHT * counts[_HANGUL]):
-        return east_asian, east_asian
-    script = _SCRIPTS[counts.index(most, _HANGUL) if most else _COMMON]
-    return "Kore" if script == "Hang" else script, east_asian
+        return [east_asian], east_asian
+    numbers = [number for number in range(_HANGUL, len(_SCRIPTS)) if counts[number] > _MIN_SECOND_SCRIPT * most]
+    numbers.sort(key=lambda number: -counts[number])
+    return ["Kore" if number == _HANGUL else _SCRIPTS[number] for number in numbers] or ["Zyyy"], east_asian
 
 
 def identify(text: str, kind: str = "prose") -> tuple[str, str]:
@@ -69,7 +72,7 @@ def identify(text: str, kind: str = "prose") -> tuple[str, str]:
     if kind == "code":
         return NO_LANGUAGE, "Zyyy"
     sample = spread_excerpt(text, _EXCERPT_CHARS)
-    script, east_asian = _scripts_in(sample)
+    (script, *_), east_asian = _scripts_in(sample)
     if script == "Zyyy":
         return UNDETERMINED, script
     language = "zh" if script == east_asian else _cld2_language(sample)
@@ -83,13 +86,13 @@ def identify_with(guess: Guess, text: str, kind: str = "prose") -> tuple[str, st
     if kind == "code":
         return NO_LANGUAGE, "Zyyy", None
     sample = spread_excerpt(text, _EXCERPT_CHARS)
-    script, east_asian = _scripts_in(sample)
-    if script == "Zyyy":
-        return UNDETERMINED, script, 0.0
+    scripts, east_asian = _scripts_in(sample)
+    if scripts == ["Zyyy"]:
+        return UNDETERMINED, "Zyyy", 0.0
     guesses = guess(sample)
-    fitting = by_language(guesses, script)
-    language = max(fitting, key=fitting.__getitem__, default=UNDETERMINED)
-    probability = fitting.get(language, 0.0)
+    fitting = {(name, script): share for script in scripts for name, share in by_language(guesses, script).items()}
+    language, script = max(fitting, key=fitting.__getitem__, default=(UNDETERMINED, scripts[0]))
+    probability = fitting.get((language, script), 0.0)
     if east_asian:
         # Whatever a model gives to one of these languages, it gives to their characters.
         related = by_language([each for each in guesses if each[0].language in SINITIC or each[0].language == "ja"])

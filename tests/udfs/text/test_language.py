@@ -74,6 +74,7 @@ def test_every_models_labels_give_one_code(language, labels):
         ("Река", {"eng_Latn": 0.6, "rus_Cyrl": 0.3}, ("ru", "Cyrl", 0.3)),
         ("Река", {"en": 0.6, "sr": 0.3}, ("sr", "Cyrl", 0.3)),
         ("Reka", {"ru": 0.6, "sr": 0.3}, ("sr", "Latn", 0.3)),
+        ("Read more: река", {"ru": 0.6, "en": 0.3}, ("ru", "Cyrl", 0.6)),
         ("Reka", {"ja": 0.9}, ("und", "Latn", 0.0)),
         ("颱風過後", {"ja": 0.95}, ("zh", "Hant", 0.95)),
         ("明天开会", {"zho_Hans": 0.5, "zho_Hant": 0.25, "yue_Hant": 0.125}, ("zh", "Hans", 0.875)),
