@@ -156,7 +156,7 @@ def main() -> None:
     if args.hits:
         # The patterns were written with the other half in view.
         unseen = list(hits_in(texts[1::2]))
-        sample = draw.sample(unseen, min(_SAMPLED, len(unseen)))
+        sample = random.Random(args.seed).sample(unseen, min(_SAMPLED, len(unseen)))
         args.hits.write_text("".join(json.dumps(hit, ensure_ascii=False) + "\n" for hit in sample))
 
 

@@ -1,5 +1,3 @@
-import json
-
 import pyarrow.parquet as pq
 import pytest
 
@@ -7,6 +5,8 @@ import tokenmill
 from spark_jobs.clean import Settings
 from tests.udfs.text.test_documents import in_tags
 from tests.workspaces import rows_of, write_jsonl, write_recipe, write_table
+from tokenmill.storage import Location
+from tokenmill.tables import Snapshot
 from udfs.chat.turns import Turn, split_turns
 
 EMAIL, PHONE, CARD, HOST = "li.wei@example.com", "13812345678", "4111 1111 1111 1111", "93.184.216.34"
@@ -42,12 +42,6 @@ def rows(workspace):
     return rows_of(workspace / "tables" / "clean", "source_id")
 
 
-def receipt_of(table):
-    return json.loads(
-        max((table / "_tokenmill" / "receipts").iterdir(), key=lambda path: path.stat().st_mtime).read_text()
-    )
-
-
 def files_holding(folder, *values):
     def content(path):
         return str(pq.ParquetFile(path).read().to_pylist()) if path.suffix == ".parquet" else str(path.read_bytes())
@@ -69,13 +63,17 @@ def test_each_kind_gets_its_action(rows, workspace):
         "Pay with <BANK_CARD>, or ask <EMAIL>.",
     )
     assert HOST in rows["host"]["text"] and rows["host"]["pii_counts"] == [("ip_address", 1)]
-    found = receipt_of(workspace / "tables" / "clean")["details"]["Personal data and secrets"]
+    found = Snapshot.of(Location.of(workspace / "tables" / "clean")).receipt.details["Personal data and secrets"]
     assert {"kind": "email", "action": "mask", "documents": 3, "values": 3} in found
 
 
 def test_documents_out_of_scope_are_told_of(rows, workspace):
     assert rows["other"]["text"] == "Ask someone@example.net."
-    assert receipt_of(workspace / "tables" / "clean")["warnings"][0].endswith("in which it masked nothing: 1.")
+    assert (
+        Snapshot.of(Location.of(workspace / "tables" / "clean"))
+        .receipt.warnings[0]
+        .endswith("in which it masked nothing: 1.")
+    )
 
 
 def test_hidden_text_languages_licences_and_turns(rows):
@@ -99,7 +97,9 @@ def test_anyones_columns_are_masked_and_old_files_are_warned_of(spark, tmp_path)
     assert masked["author"] == {"names": ["<EMAIL>", "Li"], "phone": None, "age": 30}
     assert [masked[name] for name in ("a.b", "tel", "turns", "likes")] == ["<EMAIL>", None, 2, 7]
     assert EMAIL not in str(masked)
-    assert "still hold those values" in receipt_of(tmp_path / "out" / "tables" / "clean")["warnings"][0]
+    assert (
+        "still hold those values" in Snapshot.of(Location.of(tmp_path / "out" / "tables" / "clean")).receipt.warnings[0]
+    )
 
 
 @pytest.mark.parametrize(

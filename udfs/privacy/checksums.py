@@ -65,7 +65,7 @@ def bank_cards(scan: Scan, start: int, end: int, digits_in_run: int) -> Iterator
             if not passes_luhn(digits):
                 continue
             groups = NOT_DIGITS.split(spelt)
-            is_round = all(group.endswith("00") for group in groups[1:] or [digits[:-4]])
+            is_round = all(group.endswith("00") for group in groups[1:]) if groups[1:] else digits.endswith("00000")
             is_table = len(groups) > 1 and digits_in_run >= len(digits) + _TABLE_DIGITS
             is_plain = _ISSUED.match(digits) and not (is_round or is_table) and stands_alone(scan, span.start, span.end)
             if scan.evidence.accepts(digits, is_plain or scan.follows(_CARD_CUE, span.start)):

@@ -25,6 +25,7 @@ _DEEPEST = 300
 def _candidates(scan: Scan) -> Iterator[Span]:
     for find in (private_keys, api_keys, emails, ipv6_addresses):
         yield from find(scan)
+    last_phone_end = None
     for run in _NUMBER_RUN.finditer(scan.text):
         start, end = run.span()
         digits = len(NOT_DIGITS.sub("", run[0]))
@@ -34,7 +35,9 @@ def _candidates(scan: Scan) -> Iterator[Span]:
             yield from resident_ids(scan, start, end)
             yield from bank_cards(scan, start, end, digits)
         if digits >= 7:
-            yield from phones(scan, start, end, digits)
+            spans = list(phones(scan, start, end, digits, last_phone_end))
+            last_phone_end = max((span.end for span in spans), default=None)
+            yield from spans
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

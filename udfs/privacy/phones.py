@@ -51,19 +51,20 @@ _ORDINARY = re.compile(
 _SUM_OR_DECIMAL = re.compile(
     r"\+ ?(?:[0-9]+\.[0-9]+|[0-9]{1,3}(?:[ .][0-9]{3})*[ .]000|[0-9]*00000|1000000007|1000000009)"
 )
-_OPERAND = re.compile(r"(?:[0-9)\]}^] ?|(?<![A-Za-z])[A-Za-z])\Z")
-_OPERATOR = re.compile(r"(?:[=+*^{]|[ ()}]-) ?\Z")
+_OPERAND = re.compile(r"(?:[0-9)\]}^]|(?<![A-Za-z])[A-Za-z])\Z")
+_OPERATOR = re.compile(r"(?:[=+*^{$¥€£]|[ ()}]-) ?\Z")
 _TEX = re.compile(r" ?\\(?![nrt](?![a-z]{3}))[a-z]{2}")
 _UNIT = re.compile(r" ?(?:[元万萬亿億吨次股%]|美元|平方|字节|bytes|km|kg|[*^=] ?[0-9(])")
 _PHONE_CUE = cue(
-    r"(?:phone|(?<![a-z])(?:t[eé]l(?:efon[oe]?|éfono|éphone)?|ph|fax|telefax|mob(?:ile?)?|cell|call(?:ing)?|dial|text|sms"
-    r"|hotline|helpline|whatsapp|wechat|vx|wx|contact))"
+    r"(?:phone|(?<![a-z])(?:t[eé]l(?:efon[oe]?|éfono|éphone)?|ph|fax|telefax|mob(?:ile?)?|cell|call(?:ing)?|dial|sms"
+    r"|text (?:us|me)|hotline|helpline|whatsapp|wechat|vx|wx|contact))"
     r"|[电電] ?[话話]|[手座总總] ?[机機]|[传傳] ?真|[热熱专專][线線]|致[电電]|[拨撥]打|联系方式|[☎📞]",
     r"number|no|us|me|at|on|is|free|toll|[号號码碼是为為]",
 )
 _OTHER_CUE = cue(
-    r"(?<![a-z])(?:isbn|issn|doi|id|sku|patent|order|part|ref)|[编編单單证證刊书書][号號]|[$¥€£] ?\Z", "no|number|1[03]"
+    r"(?<![a-z])(?:isbn|issn|doi|id|sku|patent|order|part|ref)|[编編单單证證刊书書][号號]", "no|number|1[03]"
 )
+_BETWEEN_NUMBERS = re.compile(r" ?(?:[、,;]|或|or) ?")
 _PIECE = re.compile(r"[0-9][0-9-]{5,16}[0-9]")
 
 
@@ -85,9 +86,10 @@ def _international(scan: Scan, start: int, end: int) -> Iterator[Span]:
                 break
             digits, last = digits + len(group[0]), group.end()
         spelt = scan.text[first:last]
-        is_plain = digits >= 10 and not (_SUM_OR_DECIMAL.fullmatch(spelt) or scan.follows(_OPERAND, first))
         if _TRIPLES.fullmatch(spelt):
             continue
+        is_sum = scan.follows(_OPERAND, first - (scan.text[first - 1 : first + 2] == " + "))
+        is_plain = digits >= 10 and not (_SUM_OR_DECIMAL.fullmatch(spelt) or is_sum)
         is_grouped = digits >= 8 and spelt[1] != " " and len(_GROUP.findall(spelt)) > 2 and "." not in spelt
         if digits > _FEWEST_DIGITS and _accepted(scan, first, last, is_plain or (is_grouped and "000" not in spelt)):
             yield Span(first, last, "phone")
@@ -101,8 +103,8 @@ def _is_national(spelt: str, digits: int) -> bool:
     return digits in _NATIONAL_DIGITS and bool(_NATIONAL.fullmatch(spelt)) and not is_list
 
 
-def phones(scan: Scan, start: int, end: int, digits: int) -> Iterator[Span]:
-    """Within one run of digits and the marks between them."""
+def phones(scan: Scan, start: int, end: int, digits: int, last_end: int | None) -> Iterator[Span]:
+    """Within one run of digits and the marks between them. The phone number before it ended at `last_end`."""
     text, before = scan.text, max(0, start - 3)
     spans = list(_international(scan, before, end)) if "+" in text[before:start] or "00" in text[start:end] else []
     if digits >= 10:
@@ -110,13 +112,15 @@ def phones(scan: Scan, start: int, end: int, digits: int) -> Iterator[Span]:
         spans += [Span(*found.span(), "phone") for found in telling if _accepted(scan, *found.span(), True)]
     yield from spans
     start -= text[start - 1 : start] == "(" and ")" in text[start : start + 7]
+    is_next = last_end is not None and _BETWEEN_NUMBERS.fullmatch(text, last_end, start)
     if digits > _MOST_DIGITS:
-        is_list = scan.follows(_PHONE_CUE, start)
+        is_list = is_next or scan.follows(_PHONE_CUE, start)
         for piece in _PIECE.finditer(text, start, end):
             value = NOT_DIGITS.sub("", piece[0])
             if _FEWEST_DIGITS <= len(value) <= _MOST_DIGITS and scan.evidence.accepts(value[-_LAST_DIGITS:], is_list):
                 yield Span(*piece.span(), "phone")
     elif not spans:
         spelt = text[start:end]
-        if not _ORDINARY.fullmatch(spelt) and _accepted(scan, start, end, _is_national(spelt, digits)):
+        is_plain = (is_next and _PIECE.fullmatch(spelt)) or _is_national(spelt, digits)
+        if not _ORDINARY.fullmatch(spelt) and _accepted(scan, start, end, is_plain):
             yield Span(start, end, "phone")

@@ -86,6 +86,10 @@ def test_a_cue_gives_a_value_away_there_and_afterwards(cue, value, mask):
     assert masked(f"{cue}{value}, so {value}") == f"{cue}{mask}, so {mask}"
 
 
+def test_a_list_of_numbers_shares_its_area_code():
+    assert masked("010-62751234、62751235，62751236 / 62751237。") == "<PHONE>、<PHONE>，<PHONE> / <PHONE>。"
+
+
 def test_a_kind_that_is_only_counted_shelters_no_other():
     masker, text = Masker({"email": "count", "phone": "mask"}), "13812345678@qq.com, a@example.com, 93.184.216.34"
     assert replaced(text, masker.spans_in_text(text)) == "<PHONE>@qq.com, a@example.com, 93.184.216.34"
