@@ -9,7 +9,6 @@ from typing import get_args
 from pydantic import BaseModel, ByteSize
 from pydantic.fields import FieldInfo
 
-from tokenmill.assets import Asset
 from tokenmill.recipe import JOBS_PACKAGE, RecipeFile, builtin_jobs
 from tokenmill.settings import ModelSettings, StageSettings
 from tokenmill.sources import Source
@@ -27,7 +26,7 @@ def _default(field: FieldInfo) -> str:
         return f"`{value.human_readable(decimal=True).replace('.0', '')}`"
     if value is None or value in ([], {}):
         return ""
-    return f"`{json.dumps(value.reference if isinstance(value, Asset) else value).replace(chr(34), '')}`"
+    return f"`{json.dumps(value, default=lambda asset: asset.reference).replace(chr(34), '')}`"
 
 
 def _table(fields: dict[str, FieldInfo]) -> Iterator[str]:

@@ -1,32 +1,30 @@
-"""Turn each document's text into token ids."""
+"""Turn each document's text into token ids, and each chat into ids and a loss mask."""
 
 import functools
-import re
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Collection
+from dataclasses import asdict
 from typing import Any
 
 from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.tokenizing.vocabulary import TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
+from spark_jobs.tokenizing.files import Config, TokenizerFile, config_beside, named_tokens, open_encoder, tokenizer_file
+from spark_jobs.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.assets import Asset, Fetched
 from tokenmill.documents import with_results
 from tokenmill.errors import suggestion
 from tokenmill.receipts import Details
-from udfs.tokens.encoder import Encoder, load_encoder
+from udfs.chat.turns import Layout, Turn, conversation, split_turns
+from udfs.tokenizing.infilling import USUAL_SENTINELS, rearranged
+from udfs.tokens.encoder import load_encoder
 from udfs.wrappers import per_document
 
-_USUAL_EOS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "<EOS>", "[EOS]", "<｜end▁of▁sentence｜>", "[SEP]")
-
-
-class TokenizerFile(Asset):
-    trained_by = "train_tokenizer"
-
-    def elsewhere(self) -> str | None:
-        is_hub_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", self.reference) and not self.reference.endswith(".json")
-        return f"hf://{self.reference}/{TOKENIZER_FILE}" if is_hub_name else None
+# What fits one piece of `mix` by default. A longer document would have its middle cut off from its prefix.
+_MOST_INFILLED_TOKENS = 8191
+_NO_TEMPLATE = "the tokenizer has no chat template; name one in `chat_template`"
 
 
 class Settings(StageSettings):
@@ -37,51 +35,145 @@ class Settings(StageSettings):
     eos_token: str | None = Field(
         None, description="What `export` puts after each piece. Unset, it is the tokenizer's `</s>` or the like."
     )
+    chat_template: Asset | None = Field(
+        None, description="A Jinja file or a `tokenizer_config.json`. Unset, it is the tokenizer's own template."
+    )
+    fim_rate: float = Field(0, ge=0, le=1, description="The share of code documents rearranged for fill-in-the-middle.")
+    fim_tokens: tuple[str, str, str] | None = Field(
+        None, description="What precedes the prefix, suffix and middle. Unset, `<|fim_prefix|>` and so on, or the like."
+    )
 
 
-def _eos_among(special: list[str], wanted: str | None) -> str:
+def _eos_among(special: Collection[str], wanted: str | None) -> str:
     if wanted and wanted not in special:
         raise UserError(f"eos_token: the tokenizer has no special token '{wanted}'. {suggestion(wanted, special)}")
-    if not (eos := wanted or next((token for token in _USUAL_EOS if token in special), None)):
+    if not (eos := wanted or named_tokens(special).get("eos_token")):
         raise UserError(
             f"Set `eos_token` to one of the tokenizer's special tokens: {', '.join(special) or 'it has none'}."
         )
     return eos
 
 
+def _sentinels_among(entries: Collection[str], settings: Settings) -> tuple[str, ...]:
+    if not settings.fim_rate:
+        return ()
+    choices = [settings.fim_tokens] if settings.fim_tokens else USUAL_SENTINELS
+    if found := next((choice for choice in choices if all(word in entries for word in choice)), None):
+        return found
+    raise UserError(
+        f"fim_rate: the tokenizer lacks one of {', '.join(choices[0])}. "
+        "Train it with them among its `special_tokens`, or name its own three in `fim_tokens`."
+    )
+
+
 def vocabulary(stage: Stage[Settings]) -> Vocabulary:
-    name, path = stage.settings.tokenizer.reference, stage.fetch(stage.settings.tokenizer).path(TOKENIZER_FILE)
-    try:
-        encoder = Encoder(path)
-    except Exception as error:  # `tokenizers` raises nothing narrower
-        raise UserError(f"{name} is not a tokenizer.json: {error}") from error
-    eos, ids = _eos_among(list(encoder.special.values()), stage.settings.eos_token), encoder.tokenizer.get_vocab()
-    return Vocabulary(name=name, vocab_size=max(ids.values()) + 1, eos_token=eos, eos_id=ids[eos])
+    encoder = open_encoder(stage, stage.settings.tokenizer)
+    eos = _eos_among(encoder.special.values(), stage.settings.eos_token)
+    name, eos_id = stage.settings.tokenizer.reference, encoder.tokenizer.token_to_id(eos)
+    return Vocabulary(name=name, vocab_size=encoder.size, eos_token=eos, eos_id=eos_id)
+
+
+def _expects_chats(stage: Stage[Settings]) -> bool:
+    return any(
+        source.kind == "chat"
+        for source in stage.recipe.sources.values()
+        if source.name in (stage.settings.sources or [source.name])
+    )
+
+
+def _given_config(stage: Stage[Settings]) -> Config:
+    """What the recipe says of chats, and the files beside a tokenizer that it does not train."""
+    asset, config = stage.settings.chat_template, Config({})
+    if not stage.trainer(stage.settings.tokenizer):
+        first: Stage[Any] = stage
+        while first.producer:
+            first = first.producer
+        may_meet_chats = "turns" in first.input.columns if first.input_table else _expects_chats(stage)
+        config = config_beside(stage, stage.settings.tokenizer, download=may_meet_chats)
+    if asset is None:
+        return config
+    if not (given := Config.read(stage.fetch(asset).path(), asset.reference)).template:
+        raise UserError(f"chat_template: {asset.reference} holds no template.")
+    return config.updated(given)
+
+
+def chat_config(stage: Stage[Settings]) -> Config:
+    asset = stage.settings.tokenizer
+    usual = named_tokens(open_encoder(stage, asset).special.values()) | {"eos_token": vocabulary(stage).eos_token}
+    return Config(usual).updated(config_beside(stage, asset, download=False)).updated(_given_config(stage))
 
 
 def check(stage: Stage[Settings]) -> None:
-    if not (trainer := stage.trainer(stage.settings.tokenizer)):
-        vocabulary(stage)
+    from udfs.tokenizing.chats import any_of
+    from udfs.tokenizing.templates import ChatTemplate
+
+    settings, given = stage.settings, _given_config(stage)
+    if not (trainer := stage.trainer(settings.tokenizer)):
+        encoder = open_encoder(stage, settings.tokenizer)
+        _eos_among(encoder.special.values(), settings.eos_token)
+        _sentinels_among(encoder.tokenizer.get_vocab(), settings)
+        if _expects_chats(stage) and not given.template:
+            raise UserError(f"A source has `kind: chat`, but {_NO_TEMPLATE}.")
     elif special := getattr(trainer.settings, "special_tokens", None):
-        _eos_among(special, stage.settings.eos_token)
+        _eos_among(special, settings.eos_token)
+        _sentinels_among(special, settings)
+    if given.template and (settings.chat_template or _expects_chats(stage)):
+        try:
+            ChatTemplate(given.template, {}, any_of(()))
+        except ValueError as error:
+            raise UserError(f"chat_template: {error}") from error
 
 
-def encoding(tokenizer: Fetched) -> Callable[[str], dict[str, Any]]:
-    encoder = load_encoder(tokenizer.path(TOKENIZER_FILE))
-    return lambda text: {"tokens": tokens} if (tokens := encoder.encode(text)) else {"drop_reason": "no_tokens"}
+def encoding(
+    tokenizer: Fetched, config: Config, sentinels: tuple[str, ...], fim_rate: float, seed: int
+) -> Callable[[str, str, str, Layout | None], dict[str, Any]]:
+    from udfs.tokenizing.chats import load_chat_encoder
+
+    path = tokenizer.path()
+    encoder = load_encoder(path, sentinels)
+
+    def encode_chat(turns: list[Turn]) -> dict[str, Any]:
+        if not config.template:
+            raise ValueError(_NO_TEMPLATE)
+        tokens, mask = load_chat_encoder(path, config.template, **config.tokens).encode(conversation(turns))
+        return {"tokens": tokens, "loss_mask": mask} if any(mask) else {"drop_reason": "no_assistant_tokens"}
+
+    def encode_one(id: str, text: str, kind: str, layout: Layout | None) -> dict[str, Any]:
+        if kind == "chat":
+            return encode_chat(split_turns(text, layout))
+        if not len(tokens := encoder.encode(text)):
+            return {"drop_reason": "no_tokens"}
+        if fim_rate and kind == "code" and len(tokens) <= _MOST_INFILLED_TOKENS:
+            draw = random.Random(f"{seed} {id}")
+            if (
+                draw.random() < fim_rate
+                and len(moved := rearranged(text, encoder, sentinels, draw)) <= _MOST_INFILLED_TOKENS
+            ):
+                return {"tokens": moved}
+        return {"tokens": tokens}
+
+    return encode_one
 
 
 def encode(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    prepare = functools.partial(encoding, stage.ship(stage.settings.tokenizer))
-    encoded = with_results(
-        documents, per_document(prepare, "tokens array<int>, drop_reason string, error string", "text")
-    )
-    return encoded.withColumns({"token_count": F.size("tokens").cast("bigint"), "token_hash": F.xxhash64("tokens")})
+    settings, tokenizer = stage.settings, tokenizer_file(stage, stage.settings.tokenizer)
+    tokenizer.ship(stage.spark.sparkContext)
+    sentinels = _sentinels_among(open_encoder(stage, settings.tokenizer).tokenizer.get_vocab(), settings)
+    prepare = functools.partial(encoding, tokenizer, chat_config(stage), sentinels, settings.fim_rate, stage.seed)
+    layout = F.col("turns") if "turns" in documents.columns else F.lit(None).cast("string")
+    fields = "tokens array<int>, loss_mask binary, drop_reason string, error string"
+    fresh = documents.drop("tokens", "loss_mask").withColumn("_layout", F.when(F.col("kind") == "chat", layout))
+    encoded = with_results(fresh, per_document(prepare, fields, "id", "text", "kind", "_layout")).drop("_layout")
+    counted = {"token_count": F.size("tokens").cast("bigint"), "token_hash": F.xxhash64("tokens", "loss_mask")}
+    return encoded.withColumns(counted)
 
 
 def tokenizer_files(stage: Stage[Settings]) -> dict[str, bytes]:
-    tokenizer = stage.fetch(stage.settings.tokenizer).path(TOKENIZER_FILE).read_bytes()
-    return {TOKENIZER_FILE: tokenizer, VOCABULARY_FILE: vocabulary(stage).model_dump_json().encode()}
+    return {
+        TOKENIZER_FILE: stage.fetch(stage.settings.tokenizer).path(TOKENIZER_FILE).read_bytes(),
+        CONFIG_FILE: chat_config(stage).to_json(),
+        VOCABULARY_FILE: vocabulary(stage).model_dump_json().encode(),
+    }
 
 
 def tokens_by_source(table: DataFrame, stage: Stage[Settings]) -> Details:
@@ -94,8 +186,9 @@ def tokens_by_source(table: DataFrame, stage: Stage[Settings]) -> Details:
 job = DocumentJob(
     Settings,
     encode,
-    adds=("tokens", "token_count", "token_hash"),
+    adds=("tokens", "token_count", "token_hash", "loss_mask"),
     check=check,
+    context=lambda stage: asdict(_given_config(stage)),
     details=tokens_by_source,
     attachments=tokenizer_files,
 )

@@ -1,79 +1,114 @@
-"""Train a byte-level BPE tokenizer on a seeded sample of the documents."""
+"""Train a BPE or Unigram tokenizer on a seeded sample that follows the mixture's weights."""
 
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import ByteSize, Field
+from pydantic import ByteSize, Field, model_validator
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
+from spark_jobs.mixing.pools import group_of
+from spark_jobs.mixing.weights import source_weights
+from spark_jobs.tokenizing.files import Config, named_tokens
+from spark_jobs.tokenizing.passages import Weights, draw_texts, group_sizes
+from spark_jobs.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.receipts import Details
 from tokenmill.settings import Count, Names, Size
 
-# No token spans two of these. Every branch is bounded, since the trainer's time grows with the square of a piece.
-PIECES = "|".join(
-    [
-        r"\p{Han}{1,16}",
-        r"'(?i:[sdmt]|ll|ve|re)",
-        r"[^\r\n\p{L}\p{N}]?[\p{L}\p{M}&&[^\p{Han}]]{1,48}",
-        r"\p{N}{1,3}",
-        r" ?[^\s\p{L}\p{N}]{1,32}\n{0,2}",
-        r"\s{0,64}[\r\n]",
-        r"\s{1,64}(?!\S)",
-        r"\s",
-    ]
-)
-# A book counts for no more than this, so that a few cannot fill the sample.
-_CHARS_PER_DOCUMENT = 100_000
+_MOST_PASSES = 4
+_LEAST_LEARNT = 32
+_CHATML = ("<|im_start|>", "<|im_end|>")
 
 
 class Settings(ModelSettings):
-    model: Literal["bpe"] = Field("bpe", description="Byte-level BPE, which can spell any text.")
-    vocab_size: Count = Field(32_000, ge=300, le=2**20, description="Entries, with the special tokens and 256 bytes.")
+    model: Literal["bpe", "unigram"] = Field("bpe", description="Both fall back to bytes, and so can spell any text.")
+    vocab_size: Count = Field(32_000, le=2**18, description="Entries, with the special tokens and 256 bytes.")
     special_tokens: Names = Field(["<unk>", "<s>", "</s>", "<pad>"], description="They take the first ids.")
     sample_size: Size = Field(ByteSize(100 * 10**6), description="About how much text to train on, on the driver.")
+    weights: Weights | None = Field(
+        None, description="Shares of the sample, by `source` or `source/lang`. Unset, those of the next `mix`."
+    )
+
+    @model_validator(mode="after")
+    def _room_for_all(self) -> Self:
+        for word in self.special_tokens:
+            if len(word) < 2 or self.special_tokens.count(word) > 1:
+                raise ValueError(f"special_tokens: {word!r} stands twice, or has fewer than two characters")
+        if self.vocab_size < (least := 256 + len(self.special_tokens) + _LEAST_LEARNT):
+            raise ValueError(f"vocab_size: with the 256 bytes and the special tokens, it must be at least {least}")
+        return self
 
 
-def sample(documents: DataFrame, stage: Stage[Settings]) -> list[str]:
-    """Whether a document is drawn depends on its id alone. The trainer only counts, so order does not matter."""
-    total = documents.agg(F.sum(F.least("text_bytes", F.lit(_CHARS_PER_DOCUMENT)))).collect()[0][0]
-    lot = F.pmod(F.xxhash64(F.lit(stage.seed), "id"), 2**32) / 2**32
-    drawn = documents.where(lot < stage.settings.sample_size / max(total, 1))
-    # The driver asks for one partition at a time, so the whole cluster draws the sample first.
-    texts = stage.materialize(drawn.select(F.substring("text", 1, _CHARS_PER_DOCUMENT).alias("start")))
-    return [row.start for row in texts.toLocalIterator()]
+def check(stage: Stage[Settings]) -> None:
+    stage.recipe.require_sources(group.partition("/")[0] for group in stage.settings.weights or ())
 
 
-def untrained() -> Tokenizer:
-    tokenizer = Tokenizer(models.BPE())
-    to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(PIECES), "isolated"), to_bytes])
-    tokenizer.decoder = decoders.ByteLevel()
-    return tokenizer
+def sample_weights(stage: Stage[Settings]) -> dict[str, float] | None:
+    later = stage.recipe.stages[len(stage.earlier) :]
+    mix = next((other for other in later if other.job_name == "mix"), None)
+    return stage.settings.weights or (source_weights(mix) if mix else None)
+
+
+def _filled(texts: list[str], quota: int) -> Iterator[str]:
+    """A group that is too small for its share is repeated, as it would be in the mixture."""
+    for text in itertools.chain.from_iterable([texts] * _MOST_PASSES):
+        if quota > 0:
+            quota -= len(text.encode())
+            yield text
+
+
+def sample(documents: DataFrame, stage: Stage[Settings]) -> dict[str, list[str]]:
+    wanted = sample_weights(stage) or {}
+    documents = documents.withColumn("group", group_of(wanted))
+    sizes = group_sizes(documents, "text_bytes")
+    if not sizes:
+        raise UserError("Every document is empty, so there is nothing to train on.")
+    weights = {group: wanted[group] for group in sizes if wanted.get(group)}
+    if missing := sorted(group for group, weight in wanted.items() if weight and group not in sizes):
+        stage.warn(f"No text of {', '.join(missing)} reaches it, so the sample goes without.")
+    shares = weights or sizes
+    total = min(stage.settings.sample_size, sum(sizes[group] for group in shares))
+    quotas = {group: round(total * share / sum(shares.values())) + 1 for group, share in shares.items()}
+    texts = draw_texts(documents, stage, quotas, sizes, held_out=False)
+    if not any(texts.values()):
+        stage.warn("There is so little text that none is held out for an audit.")
+        texts = draw_texts(documents, stage, quotas, sizes, held_out=True)
+    return {group: list(_filled(texts[group], quotas[group])) for group in quotas} if weights else texts
+
+
+def config_for(special: list[str]) -> Config:
+    """The chat template is ChatML if its two tokens are there, and otherwise puts each turn between BOS and EOS."""
+    from udfs.tokenizing.templates import plain_template
+
+    named = named_tokens(special)
+    if set(_CHATML) <= set(special):
+        return Config(named, plain_template(*_CHATML, gap="\n"))
+    return Config(
+        named, plain_template(named.get("bos_token", ""), named["eos_token"]) if "eos_token" in named else None
+    )
 
 
 def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details:
-    settings, tokenizer = stage.settings, untrained()
-    trainer = trainers.BpeTrainer(
-        vocab_size=settings.vocab_size,
-        min_frequency=2,
-        special_tokens=settings.special_tokens,
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
-        show_progress=False,
-    )
-    texts = sample(documents, stage)
-    if not texts:
-        raise UserError("`sample_size` is too small to draw a single document.")
-    tokenizer.train_from_iterator(texts, trainer)
-    tokenizer.save(str(folder / "tokenizer.json"))
+    from udfs.tokenizing.training import train_bpe, train_unigram
+
+    settings, groups = stage.settings, sample(documents, stage)
+    trainer = train_bpe if settings.model == "bpe" else train_unigram
+    tokenizer = trainer(list(itertools.chain(*groups.values())), settings.vocab_size, settings.special_tokens)
+    tokenizer.save(str(folder / TOKENIZER_FILE))
+    (folder / CONFIG_FILE).write_bytes(config_for(settings.special_tokens).to_json())
     if (entries := tokenizer.get_vocab_size()) < settings.vocab_size:
         stage.warn(f"The text gave only {entries:,} of the {settings.vocab_size:,} entries asked for.")
-    return {"Tokenizer": [{"entries": entries, "documents sampled": len(texts)}]}
+    sizes = {group: sum(len(text.encode()) for text in texts) for group, texts in groups.items()}
+    rows = [
+        {"group": group, "bytes": size, "share %": round(100 * size / sum(sizes.values()), 1)}
+        for group, size in sizes.items()
+    ]
+    return {"Tokenizer": [{"model": settings.model, "entries": entries}], "Sample": rows}
 
 
-job = ModelJob(Settings, train)
+job = ModelJob(Settings, train, check=check, context=sample_weights)
 
 if __name__ == "__main__":
     job.main()

@@ -1,1 +1,1 @@
-"""What `encode` tells later stages about its tokenizer."""
+"""What the jobs that train, audit and use tokenizers share."""

@@ -1,11 +1,11 @@
-"""The tokenizer behind a table's `tokens`, which travels with the table as two attached files."""
+"""The tokenizer behind a table's `tokens`, which travels with the table as attached files."""
 
 from pydantic import BaseModel
 
 from tokenmill import UserError
 from tokenmill.tables import Snapshot
 
-TOKENIZER_FILE, VOCABULARY_FILE = "tokenizer.json", "vocabulary.json"
+TOKENIZER_FILE, CONFIG_FILE, VOCABULARY_FILE = "tokenizer.json", "tokenizer_config.json", "vocabulary.json"
 
 
 class Vocabulary(BaseModel):

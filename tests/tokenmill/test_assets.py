@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from spark_jobs.encode import TokenizerFile
+from spark_jobs.tokenizing.files import TokenizerFile
 from tokenmill import UserError, jars
 from tokenmill.assets import Asset, fetch
 from tokenmill.storage import Location
@@ -32,7 +32,7 @@ def test_a_tokenizer_comes_from_the_hub_by_name(tmp_path):
         fetched = fetch(TokenizerFile("openai-community/gpt2"), Location.of(tmp_path))
     except UserError as error:
         pytest.skip(f"the model hub cannot be reached: {error}")
-    assert Encoder(fetched.path()).encode("Hello world") == [15496, 995]
+    assert Encoder(fetched.path()).encode("Hello world").tolist() == [15496, 995]
 
 
 def test_an_offline_cluster_names_its_own_jars(tmp_path, monkeypatch):

@@ -1,45 +1,90 @@
 """Encoding documents so that nothing in their text can act as a control token."""
 
+import contextlib
 import functools
-import re
+import json
+import secrets
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
+
+Ids = NDArray[np.int32]
+
+# For marks that no text can hold, since no one knows it. It never reaches the ids. Case folding leaves digits alone.
+NONCE = f"{secrets.randbits(96):029d}"
+
+
+@contextlib.contextmanager
+def unspellable_as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # nothing narrower is raised for a text that the vocabulary cannot spell
+        raise ValueError(str(error)) from error
+
+
+def _library_ids(tokenizer: Tokenizer, text: str) -> Ids:
+    with unspellable_as_value_error():
+        return np.array(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids, np.int32)
 
 
 class Encoder:
-    def __init__(self, path: Path) -> None:
+    """`controls` are entries to treat as special tokens, whether or not the file marks them so."""
+
+    def __init__(self, path: Path, controls: tuple[str, ...] = ()) -> None:
         self.tokenizer = Tokenizer.from_file(str(path))
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
+        added = {token.content: token for token in self.tokenizer.get_added_tokens_decoder().values()}
+        self.tokenizer.add_special_tokens([added.get(word, word) for word in controls])
         # Saving and pickling both lose this, so it is set wherever the file is loaded.
         self.tokenizer.encode_special_tokens = True
         if hasattr(self.tokenizer.model, "dropout"):
             self.tokenizer.model.dropout = None
-        added = self.tokenizer.get_added_tokens_decoder()
-        self.special = {number: token.content for number, token in added.items() if token.special}
+        marked = self.tokenizer.get_added_tokens_decoder()
+        self.special = {number: token.content for number, token in marked.items() if token.special}
+        # One of a single character has no other spelling, and so stays as it is.
+        self.aliases = {word: f"[{NONCE}{number}]" for number, word in self.special.items() if len(word) > 1}
+        self.size: int = max(self.tokenizer.get_vocab().values()) + 1
+        self.is_special = np.zeros(self.size, np.bool_)
+        self.is_special[list(self.special)] = True
 
-    def _ids(self, text: str) -> list[int]:
+    @functools.cached_property
+    def fast(self) -> Callable[[str], Ids | None]:
+        """Gives None where the library has to do the work."""
+        from udfs.tokenizing.fast_bpe import FastBpe
+        from udfs.tokenizing.splitting import Unsupported
+
         try:
-            ids: list[int] = self.tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
-        except Exception as error:  # nothing narrower is raised for a text that the vocabulary cannot spell
-            raise ValueError(str(error)) from error
-        return ids
+            return FastBpe(self.tokenizer).encode
+        except Unsupported:
+            return lambda text: None
 
-    def encode(self, text: str) -> list[int]:
-        ids = self._ids(text)
-        # A Unigram vocabulary holds its special tokens as ordinary pieces too. Cutting the text within their
-        # spelling keeps it from finding them.
-        spelt = [
-            word for number in self.special.keys() & set(ids) if len(word := self.special[number]) > 1 and word in text
-        ]
-        if not spelt:
-            return ids
-        inside = "|".join(f"(?<={re.escape(word[0])})(?={re.escape(word[1:])})" for word in spelt)
-        return [number for part in re.split(inside, text) for number in self._ids(part)]
+    @functools.cached_property
+    def aliased(self) -> Tokenizer:
+        """The same tokenizer, in which the special tokens answer to `aliases` and their spellings mean nothing."""
+        described, renamed = json.loads(self.tokenizer.to_str()), lambda word: self.aliases.get(word, word)
+        for token in described["added_tokens"]:
+            token["content"] = renamed(token["content"])
+        if (model := described["model"])["type"] == "Unigram":
+            model["vocab"] = [[renamed(word), score] for word, score in model["vocab"]]
+        else:
+            model["vocab"] = {renamed(word): number for word, number in model["vocab"].items()}
+            model["unk_token"] = renamed(model["unk_token"])
+        if "merges" in model:
+            model["merges"] = [pair for pair in model["merges"] if not self.aliases.keys() & {*pair, "".join(pair)}]
+        return Tokenizer.from_str(json.dumps(described))
+
+    def encode(self, text: str) -> Ids:
+        if (ids := self.fast(text)) is None:
+            ids = _library_ids(self.tokenizer, text)
+        # Some vocabularies, Unigram's above all, hold their special tokens as ordinary pieces too.
+        return _library_ids(self.aliased, text) if self.is_special[ids].any() else ids
 
 
 @functools.cache
-def load_encoder(path: Path) -> Encoder:
+def load_encoder(path: Path, controls: tuple[str, ...] = ()) -> Encoder:
     """Once for each worker, which outlives its tasks."""
-    return Encoder(path)
+    return Encoder(path, controls)

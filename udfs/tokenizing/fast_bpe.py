@@ -1,0 +1,177 @@
+"""Byte-level BPE in compiled kernels, with the ids of `tokenizers`. What they do not cover is left to that library."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from udfs.kernel import kernel
+from udfs.tokenizing.patterns import BYTE_OF, GPT2, bytes_of
+from udfs.tokenizing.splitting import Cuts, Splitter, Unsupported
+
+# A hash table from pairs of numbers to numbers. A row is a key and a value, and a free one is all `_NONE`.
+_Table = NDArray[np.int64]
+_NONE = 2**62
+# Merging takes time with the square of a piece's length.
+_PLACE_BITS = 11
+_LONGEST_PIECE = 1 << _PLACE_BITS
+_ID_BITS = 24
+_END_OF_ENTRY = 256
+
+
+@kernel
+def _row(table: _Table, left: int, right: int) -> int:
+    key, mask = np.int64(left) << 32 | right, len(table) - 1
+    row = (key * 0x2545F4914F6CDD1D >> 36) & mask
+    while table[row, 0] != key and table[row, 0] != _NONE:
+        row = (row + 1) & mask
+    return int(row)
+
+
+@kernel
+def _filled(table: _Table, items: NDArray[np.int64]) -> _Table:
+    for item in range(len(items)):
+        row = _row(table, items[item, 0], items[item, 1])
+        table[row, 0], table[row, 1] = items[item, 0] << 32 | items[item, 1], items[item, 2]
+    return table
+
+
+def _table(items: list[tuple[int, int, int]]) -> _Table:
+    rows = 1 << (2 * len(items)).bit_length()
+    return _filled(np.full((rows, 2), _NONE, np.int64), np.array(items, np.int64).reshape(-1, 3))
+
+
+def _trie(entries: Iterable[tuple[bytes, int]]) -> _Table:
+    """From a node and a byte to the next node; from a node and `_END_OF_ENTRY` to an id."""
+    edges: dict[tuple[int, int], int] = {}
+    for entry, number in entries:
+        node = 0
+        for byte in entry:
+            node = edges.setdefault((node, byte), len(edges) + 1)
+        edges[node, _END_OF_ENTRY] = number
+    return _table([(*edge, target) for edge, target in edges.items()])
+
+
+@kernel
+def _whole_id(trie: _Table, data: NDArray[np.uint8], start: int, end: int) -> int:
+    node = 0
+    for at in range(start, end):
+        node = trie[_row(trie, node, data[at]), 1]
+        if node == _NONE:
+            return _NONE
+    return int(trie[_row(trie, node, _END_OF_ENTRY), 1])
+
+
+@kernel
+def _merged(merges: _Table, size: int, work: NDArray[np.int64]) -> None:
+    """Merge the ids in `work[0]`, lowest rank first and then leftmost. `work[2]` links those that are left.
+
+    A merge's value holds its rank, room for its place, and its id, so that the least is the next to make.
+    """
+    ids, offers, after, before = work[0], work[1], work[2], work[3]
+    for at in range(size):
+        after[at], before[at] = at + 1, at - 1
+        offers[at] = merges[_row(merges, ids[at], ids[at + 1]), 1] | at << _ID_BITS if at + 1 < size else _NONE
+    while True:
+        best = _NONE
+        for at in range(size):
+            best = min(best, offers[at])
+        if best == _NONE:
+            return
+        at = best >> _ID_BITS & (_LONGEST_PIECE - 1)
+        ids[at], offers[at], offers[after[at]] = best & ((1 << _ID_BITS) - 1), _NONE, _NONE
+        left, right = before[at], after[after[at]]
+        after[at] = right
+        if right < size:
+            before[right] = at
+            offers[at] = merges[_row(merges, ids[at], ids[right]), 1] | at << _ID_BITS
+        if left >= 0:
+            offers[left] = merges[_row(merges, ids[left], ids[at]), 1] | left << _ID_BITS
+
+
+@kernel
+def _encode(
+    data: NDArray[np.uint8],
+    cuts: Cuts,
+    byte_ids: NDArray[np.int64],
+    merges: _Table,
+    trie: _Table,
+    out: NDArray[np.int32],
+) -> int:
+    """The number of ids written, or -1 for a text with too long a piece or with a byte that has no id."""
+    work = np.empty((4, _LONGEST_PIECE), np.int64)
+    count = start = character = 0
+    for end in range(1, len(data) + 1):
+        if end < len(data) and data[end] & 0xC0 == 0x80:
+            continue
+        character += 1
+        if not cuts[character]:
+            continue
+        whole = _whole_id(trie, data, start, end)
+        if whole != _NONE:
+            out[count] = whole
+            count += 1
+        else:
+            if end - start > _LONGEST_PIECE:
+                return -1
+            for at in range(end - start):
+                work[0, at] = byte_ids[data[start + at]]
+                if work[0, at] == _NONE:
+                    return -1
+            _merged(merges, end - start, work)
+            at = 0
+            while at < end - start:
+                out[count], at = work[0, at], work[2, at]
+                count += 1
+        start = end
+    return count
+
+
+def _splitting_steps(pre_tokenizer: dict[str, Any] | None) -> list[dict[str, Any]]:
+    *steps, last = (pre_tokenizer or {}).get("pretokenizers") or [pre_tokenizer or {}]
+    if last.get("type") != "ByteLevel" or last["add_prefix_space"]:
+        raise Unsupported("not byte-level")
+    own = {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": GPT2}}
+    return [*steps, own] if last["use_regex"] else steps
+
+
+class FastBpe:
+    """Raises `Unsupported` for a tokenizer of any other kind."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        described = json.loads(tokenizer.to_str())
+        model, normalizer = described["model"], described["normalizer"]
+        if model["type"] != "BPE" or model["continuing_subword_prefix"] or model["end_of_word_suffix"]:
+            raise Unsupported("not plain BPE")
+        if normalizer not in (None, {"type": "NFC"}, {"type": "Sequence", "normalizers": []}):
+            raise Unsupported("it normalises")
+        if max((ids := model["vocab"]).values()) >> _ID_BITS:
+            raise Unsupported("too many entries")
+        self.splitter = Splitter(_splitting_steps(described["pre_tokenizer"]))
+        self.composes = normalizer == {"type": "NFC"}
+        added = [re.escape(token["content"]) for token in described["added_tokens"] if not token["special"]]
+        self.added = re.compile("|".join(added)) if added else None
+        self.byte_ids = np.array([ids.get(chr(point), _NONE) for point in sorted(BYTE_OF, key=BYTE_OF.__getitem__)])
+        self.merges = _table(
+            [
+                (ids[left], ids[right], rank << (_PLACE_BITS + _ID_BITS) | ids[left + right])
+                for rank, (left, right) in enumerate(model["merges"])
+            ]
+        )
+        # With `ignore_merges`, a piece that is an entry is taken whole.
+        whole = (entry for entry in ids if BYTE_OF.keys() >= set(map(ord, entry))) if model["ignore_merges"] else ()
+        self.trie = _trie((bytes_of(entry), ids[entry]) for entry in whole)
+
+    def encode(self, text: str) -> NDArray[np.int32] | None:
+        """None for a text that `tokenizers` has to encode itself."""
+        if (self.added and self.added.search(text)) or (self.composes and not unicodedata.is_normalized("NFC", text)):
+            return None
+        data = np.frombuffer(text.encode(), np.uint8)
+        ids = np.empty(len(data), np.int32)
+        count = _encode(data, self.splitter.cuts(text), self.byte_ids, self.merges, self.trie, ids)
+        return ids[:count].copy() if count >= 0 else None
