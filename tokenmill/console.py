@@ -15,11 +15,13 @@ from rich.table import Table
 from rich.text import Text
 
 from tokenmill.pipeline import Outcome
-from tokenmill.receipts import Receipt
+from tokenmill.receipts import Receipt, tokens_kept
 from tokenmill.session import Engine
 
 _PIPED_WIDTH = 200
 _MOST_ROWS = 20
+# The details of `mix` and `export` whose `tokens` add up to the stream.
+_STREAM_TABLES = ("Mixture", "Export")
 
 
 def _console() -> Console:
@@ -51,7 +53,17 @@ def megabytes(size: int) -> float:
     return round(size / 1e6, 1 if size >= 1e6 else 3)
 
 
-def _funnel_row(outcome: Outcome) -> dict[str, object]:
+def _tokens_out(receipt: Receipt, encoded: Receipt | None) -> dict[str, object]:
+    if encoded is None:
+        return {}
+    if not receipt.tallies:
+        rows = (row for title in _STREAM_TABLES for row in receipt.details.get(title, ()))
+        return {"tokens out": sum(row.get("tokens") or 0 for row in rows) or None}
+    tokens, is_counted = tokens_kept(receipt, encoded)
+    return {"tokens out": tokens if is_counted else f"~{tokens:,}"}
+
+
+def _funnel_row(outcome: Outcome, encoded: Receipt | None) -> dict[str, object]:
     receipt = outcome.receipt
     counts = {
         "docs in": receipt.total("documents", "kept", "dropped"),
@@ -62,6 +74,7 @@ def _funnel_row(outcome: Outcome) -> dict[str, object]:
     return {
         "stage": receipt.stage,
         **(counts if receipt.tallies else dict.fromkeys(counts)),
+        **_tokens_out(receipt, encoded),
         "top reasons": receipt.top_reasons(),
         "seconds": receipt.seconds if outcome.ran else "done",
     }
@@ -86,7 +99,8 @@ def print_funnel(outcomes: Iterable[Outcome]) -> None:
             print_table(f"{receipt.stage}: {title}{cut}", rows[:_MOST_ROWS])
     if any(receipt.total("documents", "dropped") for receipt in counted):
         print_table("Documents dropped, by source", _losses(counted))
-    print_table("Funnel", [_funnel_row(outcome) for outcome in outcomes])
+    encoded = next((receipt for receipt in counted if any(t.tokens and t.bytes_out for t in receipt.tallies)), None)
+    print_table("Funnel", [_funnel_row(outcome, encoded) for outcome in outcomes])
 
 
 class _Progress(logging.Handler):

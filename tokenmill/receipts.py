@@ -28,6 +28,7 @@ class Tally(BaseModel):
     documents: int
     bytes_in: int
     bytes_out: int
+    tokens: int | None = None  # of kept documents, from `encode` on
 
 
 class Ancestor(BaseModel):
@@ -77,6 +78,24 @@ class Receipt(BaseModel):
 
     def top_reasons(self) -> str:
         return ", ".join(f"{rule} {count:,}" for rule, count in self.by_rule("dropped", "flagged")[:3])
+
+
+def tokens_kept(receipt: Receipt, encoded: Receipt) -> tuple[int, bool]:
+    """The tokens in a stage's kept documents, and whether they were counted.
+
+    Text that was never encoded is taken to have the tokens a byte that `encoded` found in its source and language
+    or, failing that, in its source, or in all.
+    """
+    known = [tally for tally in encoded.tallies if tally.tokens is not None and tally.bytes_out]
+
+    def estimate(tally: Tally) -> float:
+        of_source = [other for other in known if other.source == tally.source]
+        alike = [other for other in of_source if other.lang == tally.lang] or of_source or known
+        return tally.bytes_out * sum(other.tokens or 0 for other in alike) / sum(other.bytes_out for other in alike)
+
+    kept = [tally for tally in receipt.tallies if tally.outcome == "kept"]
+    total = sum(estimate(tally) if tally.tokens is None else tally.tokens for tally in kept)
+    return round(total), all(tally.tokens is not None for tally in kept)
 
 
 def require_known_format(version: int, location: Location) -> None:
