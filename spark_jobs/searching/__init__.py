@@ -1,0 +1,1 @@
+"""The parts of `search_mixture`: the text for its trials, and the search itself."""
