@@ -91,6 +91,8 @@ def report(stage: Stage[Any]) -> Details:
     matches, listed = _matches(stage), entries(stage)
     used = {line for (line,) in matches.select(F.explode("lines")).distinct().collect()}
     unused = {line: entry for line, entry in listed.items() if line not in used}
+    if not listed:
+        stage.warn("The takedown list is empty.")
     if unused:
         lines = ", ".join(map(str, itertools.islice(unused, _LINES_NAMED))) + (", ..." * (len(unused) > _LINES_NAMED))
         stage.warn(

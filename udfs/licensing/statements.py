@@ -1,6 +1,7 @@
 """A document's licence as an SPDX expression, from what its dataset or its source says."""
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,18 +12,27 @@ from udfs.text.creative_commons import licences_in
 _NAMES = ("license", "licence", "licenses")
 _FIELDS = (*_NAMES, *(f"{holder}.{name}" for holder in ("metadata", "meta") for name in _NAMES))
 _SILENCE = ("", "none", "null", "unknown", "n/a", "nan")
-_LONGEST_STATEMENT = 2**14
+_LONGEST_STATEMENT, _WORDS_IN_NAME = 2**14, 4
+_OPERATOR = re.compile(r" AND | OR |[()]")
+
+
+def _one_named(statement: str) -> str | None:
+    hyphenated = "-".join(words) if len(words := statement.split()) <= _WORDS_IN_NAME else ""
+    return expression_of(statement) or all_of(licences_in(statement)) or expression_of(hyphenated)
 
 
 @functools.lru_cache(maxsize=1024)
 def license_named(statement: str) -> str | None:
-    """Of an id, an expression, a name or an address. A Creative Commons licence may lack its version."""
+    """Of an id, an expression, a name or an address, or of several between commas.
+
+    A Creative Commons licence may lack its version. What this gives, it gives back unchanged, however long.
+    """
     statement = statement.strip()
-    return (
-        expression_of(statement)
-        or all_of(licences_in(statement))
-        or (expression_of("-".join(statement.split())) if len(statement.split()) <= 4 else None)
-    )
+    terms = [term for term in _OPERATOR.split(statement) if term]
+    if terms and all(_one_named(term) == term for term in terms):
+        return statement
+    parts = [_one_named(part.strip()) for part in re.split("[,;]", statement)]
+    return all_of(parts) if all(parts) else _one_named(statement)
 
 
 def stated_license(meta: Mapping[str, Any]) -> str | None:

@@ -10,7 +10,7 @@ from udfs.chat.layouts import LEADING_FIELDS, NotAChatError, turns_of
 from udfs.chat.turns import join_turns
 from udfs.readers.records import ReadOptions, Record, damaged
 
-_FIELDS_NAMED = 12
+_FIELDS_NAMED, _NAME_CHARS = 12, 1000
 _KINDS = {dict: "an object", list: "a list", bool: "true or false", str: "a string", type(None): "null"}
 
 
@@ -109,11 +109,16 @@ def has_text_field(row: Mapping[str, Any], options: ReadOptions) -> bool:
     return bool(find(row, LEADING_FIELDS) or (find(row, options.text_fields) and not is_message))
 
 
-def no_text_field(number: int, raw: bytes, names: list[str], options: ReadOptions) -> Record:
-    """In a CSV file without a header the names are data, and the error goes into reports."""
+@functools.lru_cache(maxsize=256)
+def _quoted(name: str) -> str:
+    """In a CSV file without a header the names are data. Once cut, a value could no longer be masked."""
     from udfs.privacy.masking import without_personal_data
 
-    among = ", ".join(without_personal_data(name[:1000])[:40] for name in names[:_FIELDS_NAMED]) or "none"
+    return without_personal_data(name)[:40]
+
+
+def no_text_field(number: int, raw: bytes, names: list[str], options: ReadOptions) -> Record:
+    among = ", ".join(_quoted(name[:_NAME_CHARS]) for name in names[:_FIELDS_NAMED]) or "none"
     if options.kind == "chat":
         wanted = "messages, conversations, instruction with output, or chosen with rejected"
         error = f"no field {wanted} among {among}; set `text_field` to the list of messages"
@@ -165,7 +170,7 @@ def record_of(number: int, raw: bytes, row: dict[str, Any], options: ReadOptions
             return no_text_field(number, raw, list(row), options)
         for name, holder, key in found:
             if isinstance(value := holder[key], bool | dict | list) and value not in ({}, []):
-                inner = next(iter(value))[:40] if isinstance(value, dict) else None
+                inner = _quoted(next(iter(value))[:_NAME_CHARS]) if isinstance(value, dict) else None
                 hint = f"; set `text_field` to one within it, such as `{name}.{inner}`" if inner else ""
                 return damaged(number, raw, "text_not_a_string", f"the field `{name}` holds {kind_of(value)}{hint}")
     return _identified(RowRecord(number, raw, text or "", meta=row, taken=taken), options)

@@ -11,6 +11,7 @@ import mmh3
 from udfs.code.documents import describe_record
 from udfs.code.languages import is_source_file
 from udfs.licensing.statements import stated_license
+from udfs.privacy.masking import without_personal_data
 from udfs.readers import publications
 from udfs.readers.archives import Formats, is_archive, read_archive
 from udfs.readers.delimited import read_csv
@@ -113,7 +114,7 @@ def _json(meta: dict[str, Any]) -> str:
 
 
 def row_of(source: str, name: str, record: Record, options: ReadOptions) -> dict[str, Any]:
-    """Strings come as UTF-8 bytes, ready for Arrow."""
+    """Strings come as UTF-8 bytes, ready for Arrow. An error is masked, since reports quote it."""
     name = record.file or name
     identity = mmh3.mmh3_x64_128(f"{source}\0{name}\0{record.number}\0".encode(errors="surrogateescape"))
     identity.update(record.raw)
@@ -130,7 +131,7 @@ def row_of(source: str, name: str, record: Record, options: ReadOptions) -> dict
         "license": stated_license(record.meta) or options.license,
         "turns": record.turns,
         "drop_reason": record.drop_reason or ("empty_text" if is_empty else None),
-        "error": _storable(record.error),
+        "error": _storable(record.error and without_personal_data(record.error)),
         "input_bytes": len(record.raw),
     }
 

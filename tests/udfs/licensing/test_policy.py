@@ -9,6 +9,8 @@ from udfs.licensing.policy import LicensePolicy, opt_out
 from udfs.licensing.takedown import Takedown
 from udfs.readers.lists import lines_of
 
+MANY = " AND ".join(["(MIT OR ISC)", *(f"LicenseRef-{number}" for number in range(40)), "GPL-2.0-only"])
+
 
 @pytest.mark.parametrize(
     ("fields", "expected"),
@@ -19,6 +21,10 @@ from udfs.readers.lists import lines_of
         ({"license": "cc-by-nc"}, "CC-BY-NC"),
         ({"license": "Public Domain"}, "LicenseRef-public-domain"),
         ({"licenses": ["MIT", "apache-2.0"]}, "Apache-2.0 AND MIT"),
+        ({"license": "Apache-2.0, cc-by-nc-4.0"}, "Apache-2.0 AND CC-BY-NC-4.0"),
+        ({"license": "Apache License, Version 2.0"}, "Apache-2.0"),
+        ({"license": "CC-BY AND GPL-3.0-only"}, "CC-BY AND GPL-3.0-only"),
+        ({"license": MANY}, MANY),
         ({"license": "All rights reserved"}, "LicenseRef-unknown"),
         ({"license": "unknown"}, "ODC-By-1.0"),
         ({}, "ODC-By-1.0"),
