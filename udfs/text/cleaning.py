@@ -123,7 +123,8 @@ def mask_urls(text: str) -> str:
 
 def spelt_by_tags(text: str) -> str:
     """Each run of tag characters on a line of its own. Tags strewn between single characters are one run."""
-    letters, end = [], 0
+    letters: list[str] = []
+    end = 0
     for tag in _TAGS.finditer(text):
         if not tag["keep"] and " " <= (letter := chr(ord(tag[0]) - 0xE0000)) <= "~":
             letters.append(f"\n{letter}" if letters and tag.start() > end + 1 else letter)

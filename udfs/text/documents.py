@@ -52,7 +52,7 @@ class DocumentCleaner:
                 hidden += self.cleaner.hidden(content, clean, kind, masker)
             contents.append(clean)
             changes.update(changed)
-        edited = {
+        edited: dict[str, Any] = {
             "text": contents[0],
             "changes": dict(changes),
             "hidden_text": "\n".join(hidden)[:HIDDEN_CHARS] or None,
