@@ -57,7 +57,7 @@ def read_megatron(path):
     index, content = path.with_suffix(".idx").read_bytes(), path.read_bytes()
     magic, version, code, count, boundaries = struct.unpack_from("<9sQBQQ", index)
     assert (magic, version, len(index)) == (b"MMIDIDX\0\0", 1, 34 + 12 * count + 8 * boundaries)
-    dtype = np.dtype({4: "<i4", 8: "<u2"}[code])
+    dtype = np.dtype({1: "u1", 4: "<i4", 8: "<u2"}[code])
     lengths = np.frombuffer(index, "<i4", count, 34)
     offsets = np.frombuffer(index, "<i8", count, 34 + 4 * count)
     assert np.frombuffer(index, "<i8", boundaries, 34 + 12 * count).tolist() == list(range(count + 1))

@@ -125,7 +125,7 @@ def _cause(error: Exception) -> str:
 
 def _previews(reasons: dict[Stage[Any], str | None]) -> Details:
     """What each mixture is, or would be."""
-    tables = {}
+    tables: Details = {}
     for stage, reason in reasons.items():
         if isinstance(stage.job, PlanJob):
             earlier = [stage.producer, *map(stage.trainer, assets_in(stage.settings))]

@@ -6,15 +6,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
+
 from tokenmill.errors import UserError
 from tokenmill.receipts import require_known_format
+from tokenmill.settings import validated
 from tokenmill.storage import Location
 
 MANIFEST = "manifest.json"
 Entry = dict[str, Any]
-_REQUIRED = ("version", "dataset_version", "format", "documents", "shards")
 # The keys whose entries name files. In an entry, each key that ends in `path` has its like that ends in `sha256`.
 _LISTS, _SINGLES = ("shards", "validation"), ("tokenizer", "card")
+
+
+class _ShardOutline(BaseModel, strict=True):
+    path: str
+    trace_path: str
+    documents: int
+    tokens: int = 0
+
+
+class _Outline(BaseModel):
+    version: int
+    dataset_version: str
+    format: str
+    documents: int
+    shards: list[_ShardOutline]
+    validation: list[_ShardOutline]
 
 
 @dataclass(frozen=True)
@@ -32,20 +50,19 @@ class Manifest:
             raise UserError(f"{path} is damaged: {error}") from None
         if isinstance(content, dict) and isinstance(content.get("version"), int):
             require_known_format(content["version"], path)
-        if not isinstance(content, dict) or any(key not in content for key in _REQUIRED):
-            raise UserError(f"{path} is not the manifest of an export.")
+        validated(_Outline, content, f"{path} is not the manifest of an export")
         return cls(folder, content)
 
     @property
     def shards(self) -> list[Entry]:
         """Those for training, in order, and then those for validation."""
-        return [entry for key in _LISTS for entry in self.content.get(key, ())]
+        return [entry for key in _LISTS for entry in self.content[key]]
 
     def files(self) -> dict[str, str]:
         """Each file's path, with its SHA-256."""
         entries = [*self.shards, *(self.content[key] for key in _SINGLES if key in self.content)]
         return {
-            entry[key]: entry[f"{key.removesuffix('path')}sha256"]
+            entry[key]: entry.get(f"{key.removesuffix('path')}sha256", "")
             for entry in entries
             for key in entry
             if key.endswith("path")
@@ -60,7 +77,7 @@ class Manifest:
         def moved(entry: Entry) -> Entry:
             return entry | {key: f"{self.folder.name}/{entry[key]}" for key in entry if key.endswith("path")}
 
-        lists = {key: list(map(moved, self.content[key])) for key in _LISTS if key in self.content}
+        lists = {key: list(map(moved, self.content[key])) for key in _LISTS}
         return self.content | lists | {key: moved(self.content[key]) for key in _SINGLES if key in self.content}
 
 

@@ -43,8 +43,12 @@ def problems(manifest: Manifest) -> Iterator[str]:
     for shard in manifest.shards:
         if not faults[shard["trace_path"]]:
             yield from _miscounts(manifest, shard)
+        if "index_path" in shard and not faults[shard["path"]]:
+            size, dtype = (manifest.folder / shard["path"]).info().size, content.get("dtype")
+            if size != shard.get("tokens", 0) * (2 if dtype == "uint16" else 4):
+                yield f"{shard['path']} has {size:,} bytes, which is not its tokens as {dtype}"
     for key in sorted({"tokens", "documents"} & content.keys()):
-        if (total := sum(shard[key] for shard in content["shards"])) != content[key]:
+        if (total := sum(shard.get(key, 0) for shard in content["shards"])) != content[key]:
             yield f"the shards hold {total:,} {key}, and the manifest says {content[key]:,}"
     if (paths := [shard["path"] for shard in content["shards"]]) != sorted(set(paths)):
         yield "the manifest does not list the shards once each in training order"

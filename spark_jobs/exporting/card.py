@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -55,7 +56,10 @@ def dataset_card(manifest: dict[str, Any], contents: list[tuple[Any, ...]], sche
     sizes = (
         f"{sum(shard[unit] for shard in shards):,} {unit} in `{split}`" for split, shards in splits.items() if shards
     )
-    rows = sorted(((source or "", lang or "", n) for source, lang, n in contents), key=lambda row: (-row[2], row))
+    amounts = Counter[tuple[str, str]]()
+    for source, lang, amount in contents:
+        amounts[source or "", lang or ""] += amount
+    rows = sorted(((*key, amount) for key, amount in amounts.items()), key=lambda row: (-row[2], row))
     lines = [
         f"---\n{yaml.safe_dump(header, allow_unicode=True, sort_keys=False)}---\n\n# Dataset card\n",
         f"Made with Tokenmill: {', and '.join(sizes)}. The tables below describe `train`.",

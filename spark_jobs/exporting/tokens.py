@@ -3,30 +3,30 @@
 import functools
 import hashlib
 import itertools
-import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from spark_jobs.exporting.card import CARD, dataset_card
 from spark_jobs.exporting.folder import Folder, by_license
 from spark_jobs.exporting.settings import MOST_SHARDS, ExportSettings
-from spark_jobs.tokenizing.vocabulary import TOKENIZER_FILE, attached_tokenizer
+from spark_jobs.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, attached_tokenizer
 from tokenmill import Stage, UserError
 from tokenmill.digests import digest
 from tokenmill.jobs.export import Dataset
 from tokenmill.jobs.plan import VALIDATION
 from tokenmill.lookup import ShardLookup
+from tokenmill.manifests import Entry
 from tokenmill.storage import Location
 from udfs.tokens.layouts import Layout, write_shard
 from udfs.tokens.pieces import cut_pieces
 
-_CONFIG_FILE = "tokenizer_config.json"
 _TOKENS_PER_SHARD = 500 * 10**6
 _PIECE = {"file": "int", "token_offset": "bigint", "token_count": "bigint", "start": "bigint", "end": "bigint"}
 _PIECE |= {"epoch": "int"}
@@ -139,7 +139,8 @@ def _write_shards(
     found = ShardLookup.store(wanted, scratch).found()["pieces"].alias("pieces")
 
     def cut(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield from (cut_pieces(batch, eos_id, layout.dtype) for batch in batches)
+        for batch in batches:
+            yield from cut_pieces(batch, eos_id, layout.dtype)
 
     def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number, runs in itertools.groupby(_by_file(batches), key=lambda run: run[0]):
@@ -156,10 +157,21 @@ def _write_shards(
     ordered.mapInArrow(write, "file int").collect()
 
 
+def _with_phases(entries: dict[int, Entry], phases: list[str]) -> list[Entry]:
+    return [entry | {"phase": phases[number]} for number, entry in entries.items()]
+
+
+def _described(part: Part, contents: list[Row]) -> dict[str, Any]:
+    sources = Counter[str]()
+    for row in (row for row in contents if row.phase == part.phase):
+        sources[row.source or "none"] += row.tokens
+    sizes = {"token_offset": part.token_offset, "tokens": part.tokens}
+    return {"name": part.phase, **sizes, "tokens_by_source": dict(sorted(sources.items()))}
+
+
 def token_dataset(documents: DataFrame, plan: DataFrame, stage: Stage[ExportSettings]) -> Dataset:
     settings, (vocabulary, tokenizer) = stage.settings, attached_tokenizer(stage.input)
-    plain_config = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": vocabulary.eos_token}
-    config = stage.input.attachment(_CONFIG_FILE) or json.dumps(plain_config).encode()
+    config = stage.input.attachment(CONFIG_FILE) or b"{}"
     parts, stream_hash, has_chat = _survey(plan)
     count_files(parts, settings)
     training = [part for part in parts if part.phase != VALIDATION]
@@ -173,23 +185,23 @@ def token_dataset(documents: DataFrame, plan: DataFrame, stage: Stage[ExportSett
         missing = _into_files(plan, parts, settings).where(~F.col("file").isin(list(folder.finished())))
         _write_shards(documents, missing, count, layout, vocabulary.eos_id, folder, stage.scratch_folder())
         phases = [part.phase for part in parts for _ in range(part.files)]
-        shards, held_out = ([e | {"phase": phases[n]} for n, e in entries.items()] for entries in folder.collect())
+        shards, held_out = (_with_phases(entries, phases) for entries in folder.collect())
         planned, written = sum(part.tokens for part in parts), sum(shard["tokens"] for shard in shards + held_out)
         if written != planned:
             raise RuntimeError(f"The plan has {planned:,} tokens, but {written:,} were written.")
-        files = folder.add_file(TOKENIZER_FILE, tokenizer) | folder.add_file(_CONFIG_FILE, config, "config_")
+        files = folder.add_file(TOKENIZER_FILE, tokenizer) | folder.add_file(CONFIG_FILE, config, "config_")
         manifest: dict[str, Any] = {"format": settings.format, "dtype": layout.dtype}
         manifest |= {key: sum(shard[key] for shard in shards) for key in ("tokens", "documents")}
+        contents = trained_on.groupBy("phase", "source", "lang").agg(F.sum("token_count").alias("tokens")).collect()
         manifest |= {
-            "phases": [{"name": p.phase, "token_offset": p.token_offset, "tokens": p.tokens} for p in training],
+            "phases": [_described(part, contents) for part in training],
             "tokens_by_license": by_license(trained_on, F.col("token_count")),
             "shards": shards,
             "validation": held_out,
             "tokenizer": vocabulary.model_dump() | files,
         }
         if settings.format == "parquet":
-            contents = list(map(tuple, trained_on.groupBy("source", "lang").agg(F.sum("token_count")).collect()))
-            card = folder.add_file(CARD, dataset_card(manifest, contents))
+            card = folder.add_file(CARD, dataset_card(manifest, [row[1:] for row in contents]))
             manifest |= {"sequence_length": settings.sequence_length, "card": card}
         return manifest
 

@@ -76,7 +76,7 @@ class Pooling:
     def lengths(self) -> list[int]:
         return sorted({0, *(phase.min_document_tokens for phase in self.phases)})
 
-    @property
+    @cached_property
     def limits(self) -> list[int]:
         """The piece limits in use. A pool's size is counted at the first, the shortest."""
         held_out = [self.settings.max_document_tokens] if self.settings.validation else []

@@ -16,9 +16,20 @@ from tests.workspaces import manifest_of, read_export, read_megatron, rows_of, w
 from tokenmill.cli import main
 from tokenmill.exports import shards_holding, trace
 from tokenmill.storage import Location
+from udfs.chat.turns import Turn, join_turns
 
 LENGTH = 50
-MIX = {"job": "mix", "weights": {"web": 3, "a|<b>": 1}, "tokens": 6000, "max_document_tokens": 128, "validation": 0.1}
+TEMPLATE = (
+    "{% for m in messages %}{% if m.role == 'user' %}w1 {{ m.content }} w2 "
+    "{% else %}{% generation %}{{ m.content }} </s>{% endgeneration %}{% endif %}{% endfor %}"
+)
+MIX = {
+    "job": "mix",
+    "weights": {"web": 15, "a|<b>": 4, "chat": 1},
+    "tokens": 6000,
+    "max_document_tokens": 128,
+    "validation": 0.1,
+}
 EXPORTS = {
     "export": {"shards": 4},
     "nanotron": {"format": "nanotron", "tokens_per_shard": 2000},
@@ -42,7 +53,15 @@ def out(spark, tmp_path_factory):
         | {"lang": "en", "score": n / 2 if n else float("nan")}
         for n in range(150)
     ]
+    rows = [row | {"kind": "prose", "turns": None} for row in rows]
+    for n in range(150, 210):
+        answers = [Turn("assistant", f"w{n} w4", "chosen"), Turn("assistant", "w5", "rejected")]
+        chat, turns = join_turns([Turn("user", f"w{n} w3"), *answers])
+        rows.append(rows[n % 2] | {"id": f"d{n}", "source": "chat", "kind": "chat", "text": chat, "turns": turns})
+        rows[-1] |= {"score": n / 2, "url": f"https://example.org/{n}"}
+    (folder / "chat.jinja").write_text(TEMPLATE)
     encode = {"job": "encode", "input": write_table(folder / "in", rows), "tokenizer": "tokenizer.json"}
+    encode |= {"chat_template": "chat.jinja"}
     exports = [{"job": "export", "name": name, **keys} for name, keys in EXPORTS.items()]
     tokenmill.run(write_recipe(folder, [encode, MIX | {"anneal": {"fraction": 0.21}}, *exports]))
     return folder / "out"
@@ -88,11 +107,30 @@ def test_megatron_shards_follow_the_plan_and_keep_phases_and_validation_apart(ou
     assert {path.parent.name for path in paths} == {"validation"}
 
 
+def test_a_conversation_is_whole_with_one_eos_and_only_its_answer_counts(out, planned, tmp_path):
+    chats = [piece for piece in planned[0] if piece["source"] == "chat"]
+    assert chats and all(chat["ids"] == [1, n, 3, 2, n, 4, 70_000] for chat in chats for n in [int(chat["id"][1:])])
+    masks = [[0, 0, 0, 0, 1, 1, 1] if piece in chats else [1] * len(piece["ids"]) for piece in planned[0]]
+
+    def files(stage):
+        return [out / "exports" / stage / shard["loss_mask_path"] for shard in manifest_of(out, stage)["shards"]]
+
+    assert [mask for path in files("export") for mask in read_megatron(path)] == masks
+    packed = [bit for row in loaded(out, "parquet", tmp_path)["train"]["loss_mask"] for bit in row]
+    assert list(b"".join(path.read_bytes() for path in files("nanotron"))) == packed == [b for m in masks for b in m]
+    for stage in ("jsonl", "curated"):
+        row = next(row for row in loaded(out, stage, tmp_path)["train"] if row["source"] == "chat")
+        question, n = {"role": "user", "content": f"w{row['id'][1:]} w3"}, row["id"][1:]
+        assert row["messages"] == [question, {"role": "assistant", "content": f"w{n} w4"}]
+        assert row["rejected"] == [question, {"role": "assistant", "content": "w5"}]
+
+
 def test_the_manifest_counts_tokens_by_licence(out, planned):
     expected = collections.Counter()
     for piece in planned[0]:
         expected["MIT" if int(piece["id"][1:]) % 2 else "unknown"] += len(piece["ids"])
     assert manifest_of(out)["tokens_by_license"] == expected
+    assert manifest_of(out)["phases"][1]["tokens_by_source"]["web"] == pytest.approx(945, abs=2)
 
 
 def test_nanotron_finds_the_stream_and_its_tokenizer(out, planned):
@@ -124,7 +162,7 @@ def test_text_is_each_document_once_with_a_card(out, planned, tmp_path):
     everything = loaded(out, "curated", tmp_path)["train"]
     assert sorted(everything["text"]) == sorted(row["text"] for row in documents.values())
     card = (version_folder(out, "curated") / "README.md").read_text()
-    assert "| a\\|&lt;b&gt; | en | 50 |" in card and "| MIT | 75 |" in card
+    assert "| a\\|&lt;b&gt; | en | 50 |" in card and "| MIT | 105 |" in card
 
 
 @pytest.mark.parametrize("stage", ["export", "parquet"])
@@ -163,6 +201,8 @@ def test_verify_names_each_kind_of_damage(out, tmp_path, no_spark, capsys, refus
     message = refused("verify", copy)
     for fault in ("00000.bin has changed", "00001.idx is missing", "00009.idx is not in", "00002.bin holds", "order"):
         assert fault in message
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"shards": [{}]}))
+    assert "not the manifest of an export" in refused("verify", copy)
     (copy / "manifest.json").write_text("{")
     assert "manifest.json is damaged" in refused("verify", copy)
 

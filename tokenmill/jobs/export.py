@@ -98,5 +98,5 @@ def _documents_behind(table: Snapshot) -> Snapshot:
 def document_columns(stage: Stage[Any]) -> set[str]:
     """The columns that the documents will have by this stage, looking through a plan to what it was made from."""
     if producer := stage.producer:
-        return document_columns(producer) | set(producer.job.adds) | producer.settings.added_columns()
+        return {*document_columns(producer), *producer.job.adds, *producer.settings.added_columns()}
     return set(COLUMNS) | (_documents_behind(stage.input).columns if stage.input_table else set())

@@ -27,7 +27,8 @@ def pieces_of(documents, layout, masks=None):
     ]
     names = {name: [f"{name}#{n}" for n in range(len(documents))] for name in ("id", "source", "origin", "url")}
     columns = {"tokens": pa.array(documents, pa.list_(pa.int32())), "pieces": spans, **names}
-    return cut_pieces(pa.record_batch(columns | ({"loss_mask": masks} if masks else {})), 0, layout.dtype)
+    [pieces] = cut_pieces(pa.record_batch(columns | ({"loss_mask": masks} if masks else {})), 0, layout.dtype)
+    return pieces
 
 
 def written(batches, layout):
@@ -107,7 +108,7 @@ def test_packed_rows_are_the_stream_cut_at_its_length_with_its_boundaries(docume
     ]
 
 
-def test_a_piece_has_an_eos_only_where_its_count_leaves_room_even_in_a_sliced_batch():
+def test_a_piece_has_an_eos_only_where_its_count_leaves_room_even_in_a_sliced_batch(monkeypatch):
     def piece(start, end, count):
         return {"start": start, "end": end, "token_count": count}
 
@@ -116,7 +117,10 @@ def test_a_piece_has_an_eos_only_where_its_count_leaves_room_even_in_a_sliced_ba
         "pieces": [[piece(0, 1, 2)], [piece(0, 3, 4)], None, [piece(0, 2, 3), piece(2, 5, 3), piece(5, 5, 1)]],
     }
     batch = pa.record_batch(columns | dict.fromkeys(("id", "source", "origin", "url"), ("a", "b", "c", "d")))
-    cut = cut_pieces(batch[1:], eos_id=0, dtype="int32").to_pylist()
+    monkeypatch.setattr("udfs.tokens.pieces._TOKENS_PER_BATCH", 5)
+    batches = list(cut_pieces(batch[1:], eos_id=0, dtype="int32"))
+    cut = pa.Table.from_batches(batches).to_pylist()
+    assert len(batches) == 3
     assert [(row["id"], np.frombuffer(row["content"], "<i4").tolist()) for row in cut] == [
         ("b", [1, 2, 70_000, 0]),
         ("d", [3, 4, 0]),
