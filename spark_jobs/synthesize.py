@@ -137,6 +137,7 @@ def _answered(stage: Stage[Settings], client: Client) -> Iterator[Row]:
 def _completed(rows: Iterable[Row]) -> Iterator[Row]:
     from udfs.text.language import identify
 
+    identify("")  # builds its tables before the first thread starts, each of which would build them too
     for row in rows:
         lang, script = identify(row["text"], row["kind"])
         meta = json.dumps(row["meta"], ensure_ascii=False, separators=(",", ":"))

@@ -6,7 +6,7 @@ from spark_jobs.endpoints.transport import Answer
 from spark_jobs.probing.settings import ProbeSettings
 from tokenmill.spool import Row
 from udfs.probing.scores import min_k
-from udfs.probing.terms import continues_with, names
+from udfs.probing.terms import continues_with, folded, names
 
 _CLOZE = {
     "en": "One word of this passage has been replaced by [MASK]. Which word does the original have there? Answer with "
@@ -21,6 +21,7 @@ class RemoteTarget:
     def __init__(self, settings: ProbeSettings, client: Client) -> None:
         self._settings, self._client = settings, client
         self._endpoint = Endpoint.of(settings.endpoint or "", settings.api_key_env)
+        folded("河")  # builds its table before the first thread starts, each of which would build it too
         # vLLM gives the probabilities of a prompt's tokens. Most others ignore or refuse the request.
         trial = client.ask([self._echo(_TRIAL)])[0] if settings.api == "completions" else None
         self._echoes = isinstance(trial, Answer) and trial.logprobs is not None

@@ -168,6 +168,19 @@ def test_topics_that_have_least_get_most_within_the_budget(spark, tmp_path, capl
     assert set(server.seen[0].body) == {"model", "messages", "max_tokens", "seed"}
 
 
+def test_seeds_are_drawn_from_the_topics_that_have_least(spark, tmp_path):
+    fields = ["law"] * 9 + ["art"] * 2 + ["sea"] * 5 + [None]
+    seeds = [{"id": str(n), "text": f"On {field}.", "field": field} for n, field in enumerate(fields)]
+    with serving(lambda seen: f"Lesson {seen.body['seed']}") as server:
+        stage = {"job": "synthesize", "input": write_table(tmp_path / "seeds", seeds), "endpoint": server.url}
+        choice = {"model": "m", "template": "qa", "topic_column": "field", "fill_gaps": True, "documents": 7}
+        tokenmill.run(write_recipe(tmp_path, [stage | choice]))
+    new = [row for row in rows_of(tmp_path / "out" / "tables" / "synthesize").values() if row["model"]]
+    uses = Counter(int(row["seed_id"]) for row in new)
+    assert sorted((fields[seed], count) for seed, count in uses.items()) == [("art", 2), ("art", 3), *[("sea", 1)] * 2]
+    assert len({row["text"] for row in new}) == len(server.seen) == 7
+
+
 def test_scans_are_read_page_by_page_with_no_other_stage(spark, tmp_path, capsys):
     files = {
         "book.pdf": Samples.pdf([None, None, []]),
