@@ -25,7 +25,12 @@ _SAMPLE_BYTES, _CHARS_PER_DOCUMENT = 20 * 10**6, 100_000
 
 class Settings(ModelSettings):
     order: int = Field(5, ge=2, le=6, description="The longest n-gram, in pieces.")
-    vocab_size: Count = Field(32_000, le=2**20, description="The most pieces for each language.")
+    vocab_size: Count | None = Field(
+        None,
+        le=2**20,
+        description="The most pieces for each language. Unset, its alphabet and one for every 300 characters of text, "
+        "up to 32,000.",
+    )
     prune: Annotated[list[int], BeforeValidator(one_or_many)] = Field(
         [0, 0, 1],
         min_length=1,

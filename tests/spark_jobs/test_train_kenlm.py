@@ -1,14 +1,19 @@
 import json
 import random
+import shutil
+from types import SimpleNamespace
 
 import kenlm
 import pytest
 
 import tokenmill
 from spark_jobs.scoring.kneser_ney import FALLBACK, discounts_from
+from spark_jobs.train_kenlm import build_binary
 from tests.ngram_models import estimate, read_arpa
 from tests.topics import articles
 from tests.workspaces import write_recipe, write_table
+from tokenmill.cli import main
+from udfs.scoring.kenlm import LanguageModel
 from udfs.scoring.pieces import Splitter
 
 ORDER, PRUNE = 4, [0, 0, 1]
@@ -61,6 +66,32 @@ def test_degenerate_text_trains_with_a_warning(folder):
     assert any("'ja'" in warning and "fall back" in warning for warning in warnings)
     assert not any("'en'" in warning for warning in warnings)
     assert "There is too little text for a model of: fr." in warnings
+
+
+@pytest.mark.skipif(not shutil.which("build_binary"), reason="KenLM's build_binary is not on PATH")
+def test_the_binary_form_scores_alike_and_is_checked(folder, tmp_path, refused):
+    text, binary = (LanguageModel(folder / "zh.sp.model", folder / name) for name in ("zh.arpa", "zh.arpa.bin"))
+    assert binary(TEXTS["zh"]) == text(TEXTS["zh"])
+    shutil.copy(folder / "zh.sp.model", tmp_path)
+    stage = {"job": "score", "input": write_table(tmp_path / "in", [{"text": "a"}]), "kenlm": "zh.arpa.bin"}
+    recipe, whole = write_recipe(tmp_path, [stage]), (folder / "zh.arpa.bin").read_bytes()
+    for content, message in [
+        (whole[: len(whole) // 2], "not a KenLM model"),
+        ((folder / "en.arpa.bin").read_bytes(), "not trained"),
+    ]:
+        (tmp_path / "zh.arpa.bin").write_bytes(content)
+        assert message in refused("plan", recipe)
+    (tmp_path / "zh.arpa.bin").write_bytes(whole)
+    main(["plan", str(recipe)])
+
+
+def test_a_build_binary_that_fails_leaves_the_arpa_file(tmp_path, monkeypatch):
+    (tmp_path / "build_binary").write_text('#!/bin/sh\necho half > "$2"; echo no room >&2; exit 1\n')
+    (tmp_path / "build_binary").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    warnings = []
+    build_binary(tmp_path / "en.arpa", SimpleNamespace(warn=warnings.append))
+    assert warnings[0].endswith("no room") and not (tmp_path / "en.arpa.bin").exists()
 
 
 def test_discounts_that_make_no_sense_fall_back():

@@ -18,6 +18,7 @@ _MARK, _MARK_ID = "<tokenmill:{}>", 3
 _LINE_CHARS, _CCNET_CHARS = 4096, 100_000
 # The trainer's sums depend on how many threads share them, so this does not follow the machine.
 _TRAINING_THREADS = 4
+_CHARS_PER_PIECE, _FEWEST_PIECES, _MOST_PIECES = 300, 256, 32_000
 # Nothing above this folds.
 _FOLDED_POINTS = 0x30000
 
@@ -86,7 +87,16 @@ def _normalizer() -> sentencepiece.SentencePieceNormalizer:
     )
 
 
-def train_splitter(texts: Iterable[str], vocab_size: int) -> bytes:
+def _suitable_size(lines: list[str]) -> int:
+    """Room for the characters, and for as many longer pieces as the text can give counts to.
+
+    Too many pieces are mostly phrases seen twice. A jumble breaks those into common parts, and so seems the likelier.
+    """
+    text = "".join(lines)
+    return min(len(set(text)) + max(len(text) // _CHARS_PER_PIECE, _FEWEST_PIECES), _MOST_PIECES)
+
+
+def train_splitter(texts: Iterable[str], vocab_size: int | None = None) -> bytes:
     """A unigram SentencePiece model. It does not depend on the order of the texts."""
     # Repeated lines make the search for pieces quadratic.
     lines = sorted({line for text in texts for line in _LINE.findall(text.replace("\0", " "))})
@@ -96,7 +106,7 @@ def train_splitter(texts: Iterable[str], vocab_size: int) -> bytes:
         sentence_iterator=iter(lines),
         model_writer=model,
         normalizer=_normalizer(),
-        vocab_size=vocab_size,
+        vocab_size=vocab_size or _suitable_size(lines),
         hard_vocab_limit=False,
         control_symbols=[_MARK.format(FORMAT_VERSION)],
         max_sentence_length=4 * _LINE_CHARS,
