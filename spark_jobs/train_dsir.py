@@ -28,8 +28,6 @@ def check(stage: Stage[Settings]) -> None:
 
 
 def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details:
-    import numpy as np
-
     from udfs.scoring.dsir import divergence
 
     settings, documents, source = stage.settings, with_language(documents, stage), F.col("source")
@@ -44,15 +42,15 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
 
     shares = {key: settings.sample_size / size for key, size in sizes.items() if key[0] in languages}
     counts = count_ngrams(documents, side, shares, settings.buckets, stage.seed)
-    if empty := [key for key, found in sorted(counts.items()) if not any(found)]:
+    if empty := [key for key, found in counts.items() if not found.any()]:
         raise UserError("The sample of the {1} in '{0}' holds no words. Raise `sample_size`.".format(*empty[0]))
-    models = {name: Sides(target=counts[name, "target"], pool=counts[name, "pool"]) for name in languages}
+    models, rows = {}, []
+    for language in languages:
+        target, (pool, by_document) = counts[language, "target"][:, 0], counts[language, "pool"].T
+        models[language] = Sides(target=target.tolist(), pool=pool.tolist(), pool_by_document=by_document.tolist())
+        totals = {"target n-grams": int(target.sum()), "pool n-grams": int(pool.sum())}
+        rows.append({"lang": language, **totals, "KL divergence": round(divergence(target, pool), 4)})
     (folder / DSIR_FILE).write_text(StoredDsir(version=1, languages=models).model_dump_json())
-    rows = [
-        {"lang": language, "target n-grams": sum(sides.target), "pool n-grams": sum(sides.pool)}
-        | {"KL divergence": round(divergence(np.array(sides.target), np.array(sides.pool)), 4)}
-        for language, sides in models.items()
-    ]
     return {"Distributions": rows}
 
 

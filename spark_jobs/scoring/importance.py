@@ -4,7 +4,9 @@ import functools
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt, ValidationError, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -13,9 +15,10 @@ from spark_jobs.scoring.samples import by_value, lot
 from tokenmill import Stage, UserError
 from tokenmill.assets import Asset, Fetched
 
+Counts = NDArray[np.int64]
 DSIR_FILE = "dsir.json"
 _KL_SAMPLE_BYTES = 10**8
-_COUNTS = pa.schema({"lang": pa.string(), "side": pa.string(), "bucket": pa.int32(), "count": pa.int64()})
+_FIELDS = {"lang": "string", "side": "string", "bucket": "bigint", "count": "bigint", "by_document": "bigint"}
 
 
 class DsirModel(Asset):
@@ -27,10 +30,11 @@ class Sides(BaseModel):
 
     target: list[NonNegativeInt]
     pool: list[NonNegativeInt]
+    pool_by_document: list[NonNegativeInt]  # with every document given an equal weight
 
     @model_validator(mode="after")
     def _match(self) -> Self:
-        if not 0 < len(self.target) == len(self.pool):
+        if not 0 < len(self.target) == len(self.pool) == len(self.pool_by_document):
             raise ValueError("target and pool have different buckets")
         return self
 
@@ -58,19 +62,17 @@ def dsir_file(stage: Stage[Any], model: DsirModel) -> Fetched:
 
 
 def _counting(buckets: int, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    import numpy as np
-
     from udfs.scoring.dsir import add_counts
 
-    totals: dict[tuple[str, str], Any] = {}
+    totals: dict[tuple[str, str], Counts] = {}
     for batch in batches:
         for language, side, text in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             if (language, side) not in totals:
-                totals[language, side] = np.zeros(buckets, np.int64)
+                totals[language, side] = np.zeros((buckets, 2), np.int64)
             add_counts([text], totals[language, side])
     for (language, side), counts in totals.items():
-        used = np.flatnonzero(counts)
-        yield pa.record_batch([[language] * len(used), [side] * len(used), used, counts[used]], _COUNTS)
+        used = np.flatnonzero(counts[:, 0])
+        yield pa.record_batch([[language] * len(used), [side] * len(used), used, *counts[used].T], list(_FIELDS))
 
 
 def sizes_by_side(documents: DataFrame, side: Column) -> dict[tuple[str, str], int]:
@@ -81,15 +83,16 @@ def sizes_by_side(documents: DataFrame, side: Column) -> dict[tuple[str, str], i
 
 def count_ngrams(
     documents: DataFrame, side: Column, shares: dict[tuple[str, str], float], buckets: int, seed: int
-) -> dict[tuple[str, str], list[int]]:
-    """By language and side, the counts of a seeded sample that takes this share of its documents."""
+) -> dict[tuple[str, str], Counts]:
+    """By language and side, what `add_counts` makes of a seeded sample that takes this share of its documents."""
     share = by_value(F.concat(F.col("lang"), F.lit("/"), side), {"/".join(key): part for key, part in shares.items()})
     drawn = documents.where(lot(seed, "n-grams") < share).select("lang", side, "text")
-    fields = "lang string, side string, bucket int, count bigint"
+    fields = ", ".join(map(" ".join, _FIELDS.items()))
     partial = drawn.mapInArrow(functools.partial(_counting, buckets), fields)  # type: ignore[arg-type]
-    counts = {key: [0] * buckets for key in shares}
-    for language, name, bucket, count in partial.groupBy("lang", "side", "bucket").sum("count").collect():
-        counts[language, name][bucket] = count
+    counts = {key: np.zeros((buckets, 2), np.int64) for key in shares}
+    totals = partial.groupBy("lang", "side", "bucket").sum("count", "by_document")
+    for language, name, bucket, *sums in totals.collect():
+        counts[language, name][bucket] = sums
     return counts
 
 
@@ -98,8 +101,6 @@ def kl_reduction(candidates: DataFrame, is_chosen: Column, model: StoredDsir, se
 
     The two samples are of one size, since a smaller one would seem farther for its empty buckets alone.
     """
-    import numpy as np
-
     from udfs.scoring.dsir import divergence
 
     both = F.when(is_chosen, F.lit(["chosen", "random"])).otherwise(F.lit(["random"]))
@@ -113,7 +114,7 @@ def kl_reduction(candidates: DataFrame, is_chosen: Column, model: StoredDsir, se
     counts = count_ngrams(sided, F.col("_side"), shares, len(next(iter(targets.values()))), seed)
     rows = []
     for language, target in targets.items():
-        before, after = (divergence(target, np.array(counts[language, side])) for side in ("random", "chosen"))
+        before, after = (divergence(target, counts[language, side][:, 0]) for side in ("random", "chosen"))
         figures = {"random draw": before, "resampled": after, "KL reduction": before - after}
         rows.append({"lang": language} | {name: round(figure, 4) for name, figure in figures.items()})
     return rows

@@ -15,6 +15,7 @@ from spark_jobs.scoring.language_models import KenlmModel
 from tests.topics import articles
 from tests.workspaces import rows_of, write_recipe, write_table
 from tokenmill.assets import fetch
+from tokenmill.cli import main
 from tokenmill.storage import Location
 from udfs.scoring.fasttext import train
 from udfs.scoring.kenlm import language_model
@@ -23,7 +24,7 @@ from udfs.wrappers import score_by_language
 SCORES = ("perplexity", "fasttext_score", "dsir_log_weight")
 GERMAN = "Der Fluss fließt unter der alten Brücke hindurch, und die Weiden am Ufer sind schon grün."
 STAGES = [
-    {"job": "train_kenlm", "name": "lm", "sources": ["wiki"], "order": 2, "vocab_size": 150},
+    {"job": "train_kenlm", "name": "lm", "sources": ["wiki"], "order": 2},
     {"job": "train_fasttext", "name": "quality", "positive": ["wiki"], "negative": ["web"], "buckets": 1000},
     {"job": "train_dsir", "name": "academic", "target": ["wiki"]},
     {"job": "score", "kenlm": "lm", "fasttext": "quality", "dsir": "academic"},
@@ -158,6 +159,26 @@ def test_a_model_loads_once_for_each_worker(out, spark):
     tasks_by_worker = Counter(worker for worker, _ in marks)
     assert max(tasks_by_worker.values()) > 1
     assert sorted(marks) == [(pid, n + 1) for pid, count in sorted(tasks_by_worker.items()) for n in range(count)]
+
+
+def test_any_column_gives_classes(tmp_path, spark):
+    topics = {"hard science": ("en", "science"), "shop": ("en", "shop"), "中文": ("zh", "shop")}
+    rows = [
+        {"id": f"{name}{n}", "lang": "en", "text": text, "meta": json.dumps({"topic": name})}
+        for extra, (name, kind) in enumerate(topics.items())
+        for n, text in enumerate(articles(*kind, 30 + 10 * extra))
+    ]
+    stage = {
+        "job": "train_fasttext",
+        "input": write_table(tmp_path / "in", rows),
+        "label": "meta.topic",
+        "buckets": 999,
+    }
+    tokenmill.run(write_recipe(tmp_path, [stage]))
+    figures = receipt_of(tmp_path / "out", "train_fasttext")["details"]["Held-out documents"]
+    assert [(row["class"], row["trained on"], row["recall"]) for row in figures] == [(name, 81, 1) for name in topics]
+    score = {"job": "score", "input": stage["input"], "fasttext": "out/models/train_fasttext"}
+    main(["plan", str(write_recipe(tmp_path, [score | {"fasttext_label": "hard science"}]))])
 
 
 def cut(path):

@@ -17,14 +17,17 @@ Values = NDArray[np.float64]
 
 # The paper weighs chunks of 128 words, which hold this many n-grams. Its Gumbel noise suits sums of that size.
 _CHUNK_NGRAMS = 256
-# A document is weighed as if it also held this many typical n-grams of the pool, so a short one says little.
+# A document is weighed as if it also held this many n-grams of the pool's average document, so a short one says little.
 _PRIOR_NGRAMS = 64
+_PARTS_OF_A_DOCUMENT = 2**20
 
 
 @kernel
 def _add(found: Buckets, counts: Counts) -> None:
+    part = max(_PARTS_OF_A_DOCUMENT // max(len(found), 1), 1)
     for bucket in found:
-        counts[bucket] += 1
+        counts[bucket, 0] += 1
+        counts[bucket, 1] += part
 
 
 @kernel
@@ -36,6 +39,7 @@ def _total(found: Buckets, values: Values) -> float:
 
 
 def add_counts(texts: Iterable[str], counts: Counts) -> None:
+    """Into a row for each bucket: its n-grams, and the same with every document given an equal weight."""
     for text in texts:
         _add(ngram_buckets(text, len(counts)), counts)
 
@@ -53,10 +57,10 @@ def divergence(target: Counts, other: Counts) -> float:
 
 
 class Weigher:
-    def __init__(self, target: Counts, pool: Counts, is_sum: bool) -> None:
+    def __init__(self, target: Counts, pool: Counts, pool_by_document: Counts, is_sum: bool) -> None:
         in_pool = distribution(pool)
         self.log_ratios = np.log(distribution(target, in_pool) / in_pool)
-        self.typical = float(np.sum(in_pool * self.log_ratios))
+        self.typical = float(np.sum(distribution(pool_by_document) * self.log_ratios))
         self.is_sum = is_sum
 
     def log_weight(self, text: str) -> float | None:
@@ -74,7 +78,10 @@ class Weigher:
 @functools.cache
 def _load(path: Path, is_sum: bool) -> dict[str, Weigher]:
     languages = json.loads(path.read_bytes())["languages"]
-    return {name: Weigher(np.array(of["target"]), np.array(of["pool"]), is_sum) for name, of in languages.items()}
+    return {
+        name: Weigher(np.array(of["target"]), np.array(of["pool"]), np.array(of["pool_by_document"]), is_sum)
+        for name, of in languages.items()
+    }
 
 
 def weigher(file: ModelFiles, is_sum: bool, language: str) -> Weigher | None:

@@ -46,15 +46,15 @@ def test_buckets_fill_evenly():
     assert len(counts) == 1000 and counts.var() == pytest.approx(counts.mean(), rel=0.2)
 
 
-def counted(texts):
-    counts = np.zeros(10_000, np.int64)
+def counted(texts, column=0):
+    counts = np.zeros((10_000, 2), np.int64)
     add_counts(texts, counts)
-    return counts
+    return counts[:, column]
 
 
 def weigher_of(language, is_sum=False):
     pool = articles(language, "shop", 90) + articles(language, "science", 10, seed=1)
-    return Weigher(counted(articles(language, "science", 50)), counted(pool), is_sum)
+    return Weigher(counted(articles(language, "science", 50)), counted(pool), counted(pool, 1), is_sum)
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -76,6 +76,13 @@ def test_length_alone_moves_the_sum_but_not_the_mean(topic):
 def test_one_lucky_word_does_not_outweigh_an_article():
     word, whole, nothing = weigher_of("en")(["symmetry", article(random.Random(0), "en", "science"), " \n"])
     assert word < whole and nothing is None
+
+
+def test_a_text_that_says_little_ranks_with_the_pools_documents_not_with_its_one_book():
+    pool = [*articles("en", "shop", 50), article(random.Random(0), "en", "science", 2000)]
+    weigher = Weigher(counted(articles("en", "science", 50)), counted(pool), counted(pool, 1), False)
+    *pages, book = weigher(pool)
+    assert abs(weigher.log_weight("zzz") - np.mean(pages)) < 0.1 * (book - np.mean(pages))
 
 
 def test_divergence_grows_with_distance():
