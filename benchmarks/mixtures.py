@@ -20,7 +20,7 @@ def main() -> None:
     args = parser.parse_args()
     search = {"job": "search_mixture", "proxy": args.proxy, "proxy_tokens": args.proxy_tokens, "trials": args.trials}
     stages: list[dict[str, Any]] = [
-        {"job": "train_tokenizer", "name": "bpe", "input": "./documents"},
+        {"job": "train_tokenizer", "name": "bpe", "sample_size": "25MB", "input": "./documents"},
         {"job": "encode", "input": "./documents"},
         *(search | {"name": name, "target": _TARGETS[name]} for name in args.targets),
     ]

@@ -28,12 +28,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the documents and the workspace")
     parser.add_argument("--vocab-size", default="32000")
+    parser.add_argument("--sample-size", default="25MB")
     args = parser.parse_args()
+    training = {"job": "train_tokenizer", "vocab_size": args.vocab_size, "sample_size": args.sample_size}
     stages: list[dict[str, Any]] = [
-        *(
-            {"job": "train_tokenizer", "name": model, "model": model, "vocab_size": args.vocab_size}
-            for model in _MODELS
-        ),
+        *(training | {"name": model, "model": model} for model in _MODELS),
         {"job": "audit_tokenizer", "tokenizers": [*_MODELS, "openai-community/gpt2"]},
     ]
     run_on_documents(args.folder, [stage | {"input": "./documents"} for stage in stages])

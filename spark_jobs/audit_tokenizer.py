@@ -36,18 +36,19 @@ def check(stage: Stage[Settings]) -> None:
             open_encoder(stage, asset)
 
 
-def held_out_texts(documents: DataFrame, stage: Stage[Settings]) -> dict[str, list[str]]:
-    """The same amount of each source and language, or all that a small one has."""
+def sample(documents: DataFrame, stage: Stage[Settings]) -> tuple[dict[str, list[str]], list[str]]:
+    """The same amount of each source and language, and the groups too small to have a held-out passage."""
     documents = documents.withColumn("group", F.concat_ws("/", "source", "lang"))
-    sizes = group_sizes(documents, "text_bytes")
+    if not (sizes := group_sizes(documents, "text_bytes")):
+        raise UserError("Every document is empty, so there is nothing to measure on.")
     largest = sorted(sorted(sizes, key=lambda group: -sizes[group])[:_MOST_GROUPS])
     quotas = {group: stage.settings.sample_size // len(largest) + 1 for group in largest}
-    drawn = draw_texts(documents, stage, quotas, sizes, held_out=True) if quotas else {}
-    if not (texts := {group: passages for group, passages in drawn.items() if passages}):
-        raise UserError("There is too little text: none of it is among the one passage in twenty that is held out.")
-    if missing := sorted(sizes.keys() - texts.keys(), key=lambda group: (-sizes[group], group)):
-        stage.warn(f"Too small to audit: {', '.join(missing[:10])}{' and more' if missing[10:] else ''}.")
-    return texts
+    texts = draw_texts(documents, stage, quotas, sizes, held_out=True)
+    if seen := [group for group in largest if not texts[group]]:
+        texts |= draw_texts(documents, stage, {group: quotas[group] for group in seen}, sizes, held_out=False)
+        names = ", ".join(seen[:10]) + (" and more" if seen[10:] else "")
+        stage.warn(f"Too small to have held-out text, and so measured on text that training may have seen: {names}.")
+    return texts, seen
 
 
 def audit_one(asset: TokenizerFile, texts: dict[str, list[str]], stage: Stage[Settings]) -> dict[str, Any]:
@@ -79,13 +80,13 @@ def _titled(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 def audit(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details:
-    texts = held_out_texts(documents, stage)
+    texts, seen = sample(documents, stage)
     audits = [audit_one(asset, texts, stage) for asset in stage.settings.tokenizers]
-    written = json.dumps({"version": AUDIT_VERSION, "tokenizers": audits}, ensure_ascii=False, indent=1)
-    (folder / AUDIT_FILE).write_text(written, encoding="utf-8")
+    written = {"version": AUDIT_VERSION, "not_held_out": seen, "tokenizers": audits}
+    (folder / AUDIT_FILE).write_text(json.dumps(written, ensure_ascii=False, indent=1), encoding="utf-8")
     largest_first = sorted(texts, key=lambda group: -len(texts[group]))
     return {
-        "Held-out text": [
+        "By source and language": [
             {"group": group, "tokenizer": one["name"], **_titled(one["groups"][group])}
             for group in largest_first
             for one in audits

@@ -12,7 +12,7 @@ from tokenmill import Stage, UserError
 from udfs.proxies.trials import Tokens
 
 _PASSAGE = 256
-_VALIDATION_TOKENS, _VALIDATION_SHARE = 50_000, 0.1
+_VALIDATION_TOKENS, _VALIDATION_SHARE = 100_000, 0.1
 _LEAST_TOKENS = 100
 
 

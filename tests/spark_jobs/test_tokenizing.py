@@ -121,6 +121,9 @@ def test_the_audit_sets_tokenizers_side_by_side_and_warns_of_han_in_bytes(recipe
     )
     assert ours["groups"]["books/en"]["characters_per_token"] == pytest.approx(7, abs=0.2)
     assert {figures["round_trip_failures"] for one in (ours, other) for figures in one["groups"].values()} == {0}
+    assert (
+        stored(recipe, "audit_tokenizer", "audit.json")["not_held_out"] == ["chat/en"] and "chat/en" in ours["groups"]
+    )
     [warning] = [line for line in stored(recipe, "audit_tokenizer")["warnings"] if "Han" in line]
     assert warning.startswith("tokenizer.json: over 2%")
 

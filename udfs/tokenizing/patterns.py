@@ -20,6 +20,11 @@ GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 # From code point to byte. The printable bytes stand for themselves, and the rest follow from U+0100.
 BYTE_OF = {byte: byte for byte in _PRINTABLE} | dict(enumerate(sorted(set(range(256)) - set(_PRINTABLE)), 256))
+_POINT_OF = {byte: point for point, byte in BYTE_OF.items()}
+
+
+def byte_level(text: str) -> str:
+    return text.encode().decode("latin-1").translate(_POINT_OF)
 
 
 def bytes_of(entry: str) -> bytes:

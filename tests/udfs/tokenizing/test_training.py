@@ -3,9 +3,9 @@ import random
 import pytest
 
 from tests.vocabularies import SPECIAL, TRAINERS, demo_texts, saved, trained
+from tests.workspaces import random_words
 from udfs.tokenizing.measures import Gauge
 from udfs.tokenizing.patterns import LONGEST_PIECE
-from udfs.tokenizing.training import untrained
 
 pytestmark = pytest.mark.parametrize("model", TRAINERS)
 
@@ -21,6 +21,14 @@ def test_a_character_that_training_never_saw_is_spelt_in_bytes(model, tmp_path):
     encoder = saved(TRAINERS[model](["河水从桥下流过"] * 3, 300, ["<eos>"]), tmp_path)
     ids = encoder.encode("河龘").tolist()
     assert len(ids) == 4 and encoder.tokenizer.decode(ids) == "河龘"
+
+
+def test_rare_han_characters_get_entries_before_common_words_do(model, tmp_path):
+    rare = [chr(point) for point in range(0x4E00, 0x4E64)]
+    draw = random.Random(0)
+    texts = [" ".join(random_words(draw, 500) * 5), *rare * 3]
+    gauge = Gauge(saved(TRAINERS[model](texts, 700, SPECIAL), tmp_path))
+    assert gauge.usage(["".join(rare)]).whole_han >= 97
 
 
 def test_a_megabyte_of_han_without_punctuation_gives_short_entries(model, tmp_path):
@@ -40,5 +48,5 @@ def test_indentation_is_one_token_and_numbers_go_in_threes(model, tmp_path):
     code = "def f(x):\n    if x:\n        return 1234567\n    用Spark处理\n"
     gauge = Gauge(saved(TRAINERS[model]([code] * 50, 400, SPECIAL), tmp_path))
     assert gauge.split(code) == "def|·f|(x|):\n|···|·if|·x|:\n|·······|·return|·|123|456|7|\n|···|·|用|Spark|处理|\n"
-    pieces = untrained().pre_tokenizer.pre_tokenize_str("".join(letter * 5000 for letter in "河a \n=7"))
+    pieces = gauge.encoder.tokenizer.pre_tokenizer.pre_tokenize_str("".join(letter * 5000 for letter in "河a \n=7"))
     assert max(end - start for _, (start, end) in pieces) <= LONGEST_PIECE
