@@ -6,6 +6,7 @@ import contextlib
 import logging
 import sys
 import time
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
@@ -83,9 +84,11 @@ def _funnel_row(outcome: Outcome, encoded: Receipt | None) -> dict[str, object]:
 def _losses(receipts: list[Receipt]) -> list[dict[str, object]]:
     """For each source, the documents that each stage dropped."""
     dropped = {receipt.stage: receipt.by_source("dropped") for receipt in receipts}
+    # A source that a later stage adds is counted where it first appears.
+    first = ChainMap(*(dict(receipt.by_source("kept", "dropped")) for receipt in receipts))
     return [
         {"source": source, "docs in": count} | {stage: lost[source] for stage, lost in dropped.items() if lost.total()}
-        for source, count in receipts[0].by_source("kept", "dropped").items()
+        for source, count in sorted(first.items(), key=lambda item: item[0] or "")
     ]
 
 
