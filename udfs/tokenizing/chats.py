@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from udfs.chat.layouts import ASSISTANT
 from udfs.chat.turns import Turn
-from udfs.tokenizing.templates import ASSISTANT, ChatTemplate
+from udfs.tokenizing.templates import ChatTemplate
 from udfs.tokens.encoder import NONCE, Encoder, Ids, unspellable_as_value_error
 
 _HIDDEN = re.compile(rf"\({NONCE}(\d+)\)")

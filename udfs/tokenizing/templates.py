@@ -12,10 +12,10 @@ from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from udfs.chat.layouts import ASSISTANT
 from udfs.tokens.encoder import NONCE
 
 Message = Mapping[str, str]
-ASSISTANT = "assistant"
 
 # It stands at both ends of what the assistant says.
 EDGE = f"<{NONCE}>"
