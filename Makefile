@@ -30,7 +30,7 @@ $(VENV)/.bench: $(VENV)/.installed
 	@touch $@
 
 $(VENV)/.models: $(VENV)/.installed
-	$(INSTALL) '.[models]'
+	$(INSTALL) '.[models,serve]'
 	@touch $@
 
 demo: setup

@@ -1,5 +1,7 @@
 """The columns that every table of documents has, and the runtime's part in filling them."""
 
+import urllib.parse
+
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -47,11 +49,23 @@ def with_all_columns(rows: DataFrame) -> DataFrame:
     return rows.select(*standard, *(F.col(f"`{name}`") for name in rows.columns if name not in COLUMNS))
 
 
-def _adopted(rows: DataFrame, name: str) -> DataFrame:
+def _with_ids(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
+    """Name each row by its place. Delta tells that only where rows can be deleted in place; Parquet always does."""
+    if "row_index" not in rows.select("_metadata.*").columns:
+        if snapshot.properties.get("delta.columnMapping.mode", "none") != "none":
+            raise UserError(f"{snapshot.location} uses column mapping, so it needs a unique `id` column of its own.")
+        reader = rows.sparkSession.read.schema(rows.schema).option("basePath", snapshot.location.for_spark)
+        rows = reader.option("__globPaths__", "false").parquet(*map(urllib.parse.unquote, rows.inputFiles()))
+    partitions = [F.col(f"`{name}`").cast("string") for name in snapshot.delta.metadata().partition_columns]
+    return rows.withColumn("id", F.md5(F.concat_ws(":", "_metadata.file_name", "_metadata.row_index", *partitions)))
+
+
+def _adopted(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
     """Anyone's table with a `text` column, as one shard of documents."""
+    if "id" not in map(str.lower, rows.columns):
+        rows = _with_ids(rows, snapshot)
     rows = rows.withColumnsRenamed({column: column.lower() for column in rows.columns if column.lower() in COLUMNS})
-    place = F.concat_ws(":", F.col("_metadata.file_name"), F.col("_metadata.row_index"))
-    missing = {"id": F.md5(place), "source": F.lit(name), "kept": F.lit(True)}
+    missing = {"source": F.lit(snapshot.location.name), "kept": F.lit(True)}
     rows = rows.withColumns({column: value for column, value in missing.items() if column not in rows.columns})
     text = F.coalesce(F.make_valid_utf8(F.col("text").cast("string")), F.lit(""))
     return with_all_columns(rows.withColumns({"text": text, "shard": F.lit(0), "text_bytes": F.octet_length(text)}))
@@ -71,7 +85,7 @@ def kept_documents(spark: SparkSession, snapshot: Snapshot, shards: list[int] | 
     """What a stage reads: the kept rows, with what the stage before said of them cleared."""
     rows = read_table(spark, snapshot)
     if snapshot.is_foreign:
-        rows = _adopted(rows, snapshot.location.name)
+        rows = _adopted(rows, snapshot)
     rows = rows.where(F.col("kept") & (F.lit(True) if shards is None else F.col("shard").isin(shards)))
     cleared = {name: F.lit(None).cast(COLUMNS[name]) for name in ("drop_reason", "error", "flag_reason", "changes")}
     return rows.withColumns(cleared | {"input_bytes": F.col("text_bytes")})
