@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from tokenmill.digests import digest
+from tokenmill.errors import UserError
 from tokenmill.receipts import Ancestor, Receipt, read_receipt, require_known_format
 from tokenmill.storage import Location
 
@@ -44,6 +46,8 @@ class Snapshot:
     def of(cls, location: Location) -> Snapshot | None:
         from deltalake import DeltaTable
 
+        if unreadable := re.search(r"%[0-9A-Fa-f]{2}|\\", location.uri):
+            raise UserError(f"{location}: Delta cannot open a path that holds '{unreadable[0]}'. Use another folder.")
         if not any(info.extension in ("json", "parquet") for _, info in (location / "_delta_log").children()):
             return None
         delta = DeltaTable(location.uri)
