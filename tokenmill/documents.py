@@ -1,7 +1,5 @@
 """The columns that every table of documents has, and the runtime's part in filling them."""
 
-import urllib.parse
-
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -55,7 +53,7 @@ def _with_ids(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
         if snapshot.properties.get("delta.columnMapping.mode", "none") != "none":
             raise UserError(f"{snapshot.location} uses column mapping, so it needs a unique `id` column of its own.")
         reader = rows.sparkSession.read.schema(rows.schema).option("basePath", snapshot.location.for_spark)
-        rows = reader.option("__globPaths__", "false").parquet(*map(urllib.parse.unquote, rows.inputFiles()))
+        rows = reader.option("__globPaths__", "false").parquet(*rows.inputFiles())
     partitions = [F.col(f"`{name}`").cast("string") for name in snapshot.delta.metadata().partition_columns]
     return rows.withColumn("id", F.md5(F.concat_ws(":", "_metadata.file_name", "_metadata.row_index", *partitions)))
 
