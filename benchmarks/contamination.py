@@ -6,6 +6,7 @@ It calls the index and the search of `decontaminate` with the job's defaults, wi
 import random
 import textwrap
 from collections.abc import Callable
+from typing import Any
 
 import opencc
 import regex
@@ -21,7 +22,7 @@ from udfs.contamination.index import build_index
 from udfs.contamination.matching import find_items
 
 _CHOICES = ["question", "A", "B", "C", "D"]
-BENCHMARKS = {
+BENCHMARKS: dict[str, list[dict[str, Any]]] = {
     "en": [
         {"name": "gsm8k", "path": "gsm8k-test.jsonl", "fields": ["question", "answer"]},
         {"name": "humaneval", "path": "humaneval.jsonl.gz", "fields": ["prompt", "canonical_solution"]},

@@ -21,8 +21,8 @@ def data_folder() -> Path:
     return folder
 
 
-def texts_in(paths: Iterable[Path]) -> list[str]:
-    options = ReadOptions(text_fields=_TEXT_FIELDS)
+def texts_in(paths: Iterable[Path], *other_fields: str) -> list[str]:
+    options = ReadOptions(text_fields=(*_TEXT_FIELDS, *other_fields))
     files = (InputFile(path.name, functools.partial(io.BytesIO, path.read_bytes())) for path in sorted(paths))
     records = (record for file in files for record in read_records(file, options))
     return [record.text for record in records if not record.drop_reason and record.text.strip()]

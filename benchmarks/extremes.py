@@ -56,6 +56,7 @@ def near_copies(count: int) -> Callable[[list[str], Path], Stages]:
     return write
 
 
+CASES: dict[str, Callable[[list[str], Path], list[dict[str, Any]]]]
 CASES = {"5GB-file": one_large_file, "200000-files": tiny_files, "30MB-book": long_book}
 CASES |= {f"{count}-near-copies": near_copies(count) for count in (500, 50_000, 500_000)}
 

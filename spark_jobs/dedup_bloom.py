@@ -75,8 +75,10 @@ def find_repeats(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
     settings = stage.settings
     ngrams = keys.agg(F.sum(F.greatest(F.col("units") - settings.ngram_words + 1, F.lit(0)))).collect()[0][0] or 0
     shape = filter_shape(settings.capacity or ngrams, settings)
-    rule = {"width": settings.ngram_words, "threshold": settings.threshold, "remove": settings.remove}
-    inquiry = Inquiry.over(keys, stage, functools.partial(seen_ngrams, **rule))
+    search = functools.partial(
+        seen_ngrams, width=settings.ngram_words, threshold=settings.threshold, remove=settings.remove
+    )
+    inquiry = Inquiry.over(keys, stage, search)
     verdicts = inquiry.verdicts(functools.partial(filtering, size=shape.size, probes=shape.probes), shape.groups)
     summaries = verdicts.where(F.col("block") == SUMMARY).collect()
     fills = [int.from_bytes(row.flags) / (8 * shape.size) for row in summaries]

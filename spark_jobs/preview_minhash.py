@@ -69,7 +69,7 @@ def _nearest_pairs(members: DataFrame, keys: DataFrame, documents: DataFrame) ->
     )
     pairs = pairs.where(F.col("similarity") < 1).withColumn("place", F.row_number().over(nearest))
     chosen = pairs.where(F.col("place") <= _PAIRS_ON_EACH_SIDE).select("scope", "similarity", "leader_id", "id")
-    rows = [(*row[:2], [id.partition(":")[2] for id in row[2:]]) for row in sorted(chosen.collect())]
+    rows = [(row.scope, row.similarity, [id.partition(":")[2] for id in row[2:]]) for row in sorted(chosen.collect())]
     shown = documents.where(F.col("id").isin([id for *_, ids in rows for id in ids]))
     shown = shown.select("id", "source", "origin", "url", F.substring("text", 1, _CHARS_STORED).alias("text"))
     found = {row.id: row.asDict() for row in shown.collect()}

@@ -97,7 +97,8 @@ def _penalty(documents: DataFrame, stage: Stage[Settings]) -> Column:
 def selection_keys(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
     settings = stage.settings
     group = group_of(settings.quota.groups if settings.quota else [])
-    columns = ["id", "shard", "text_bytes", group.alias("group"), _penalty(documents, stage).alias("penalty")]
+    columns: list[Column | str] = ["id", "shard", "text_bytes", group.alias("group")]
+    columns.append(_penalty(documents, stage).alias("penalty"))
     if not settings.where:
         return documents.select(*columns, F.lit(True).alias("passes"))
     with blaming_condition():

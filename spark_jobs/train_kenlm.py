@@ -49,7 +49,8 @@ class Settings(ModelSettings):
 def train_splitters(documents: DataFrame, stage: Stage[Settings], folder: Path) -> dict[str, Path]:
     from udfs.scoring.pieces import train_splitter
 
-    sizes = dict(documents.groupBy("lang").agg(F.sum(F.least("text_bytes", F.lit(_CHARS_PER_DOCUMENT)))).collect())
+    totals = documents.groupBy("lang").agg(F.sum(F.least("text_bytes", F.lit(_CHARS_PER_DOCUMENT))).alias("size"))
+    sizes = {row.lang: row.size for row in totals.collect()}
     shares = {language: _SAMPLE_BYTES / sizes[language] for language in languages_to_train(sizes, stage)}
     drawn = documents.where(lot(stage.seed, "pieces") < by_value(F.col("lang"), shares))
     sample = stage.materialize(drawn.select("lang", F.substring("text", 1, _CHARS_PER_DOCUMENT).alias("start")))

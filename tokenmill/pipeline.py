@@ -38,7 +38,7 @@ def _blaming(stage: Stage[Any]) -> Iterator[None]:
 
 def _columns_before(stage: Stage[Any]) -> set[str]:
     if producer := stage.producer:
-        return _columns_before(producer) | set(producer.job.adds) | producer.settings.added_columns()
+        return {*_columns_before(producer), *producer.job.adds, *producer.settings.added_columns()}
     if stage.input_table is None:
         return set(COLUMNS)
     if stage.input.is_foreign and "text" not in {column.lower() for column in stage.input.columns}:

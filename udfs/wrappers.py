@@ -61,5 +61,5 @@ def score_by_language(scorer_for: Callable[[str], Scorer | None]) -> Column:
                 scores[same.index] = pd.array(scorer(same.tolist()), "float64")
         return scores
 
-    udf = F.pandas_udf(score, "double").asNondeterministic()  # type: ignore[call-overload]
+    udf = F.pandas_udf(score, "double").asNondeterministic()  # type: ignore[attr-defined]
     return udf("text", "lang")  # type: ignore[no-any-return]

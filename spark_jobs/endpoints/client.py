@@ -23,7 +23,8 @@ from tokenmill.storage import Location
 from tokenmill.tables import side_file
 
 log = logging.getLogger(__name__)
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 FAILED, REJECTED, OVER_BUDGET = "request_failed", "request_rejected", "over_budget"
 FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60

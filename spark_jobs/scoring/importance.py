@@ -88,7 +88,7 @@ def count_ngrams(
     share = by_value(F.concat(F.col("lang"), F.lit("/"), side), {"/".join(key): part for key, part in shares.items()})
     drawn = documents.where(lot(seed, "n-grams") < share).select("lang", side, "text")
     fields = ", ".join(map(" ".join, _FIELDS.items()))
-    partial = drawn.mapInArrow(functools.partial(_counting, buckets), fields)  # type: ignore[arg-type]
+    partial = drawn.mapInArrow(functools.partial(_counting, buckets), fields)
     counts = {key: np.zeros((buckets, 2), np.int64) for key in shares}
     totals = partial.groupBy("lang", "side", "bucket").sum("count", "by_document")
     for language, name, bucket, *sums in totals.collect():

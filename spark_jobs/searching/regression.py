@@ -61,7 +61,7 @@ def capped(mixtures: Array, caps: Array) -> Array:
 def rank_correlation(some: Array, others: Array) -> float:
     """Spearman's, with the mean rank for ties; 0 where one side does not vary."""
     ranks = [np.searchsorted(np.sort(row), row) + np.searchsorted(np.sort(row), row, "right") for row in (some, others)]
-    return float(np.corrcoef(*ranks)[0, 1]) if all(np.ptp(row) for row in ranks) else 0.0
+    return float(np.corrcoef(np.array(ranks, float))[0, 1]) if all(np.ptp(row) for row in ranks) else 0.0
 
 
 @dataclass

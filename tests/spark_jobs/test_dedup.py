@@ -143,7 +143,28 @@ def test_exact_dedup_by_url_within_a_scope_then_by_text_sums_cluster_sizes(spark
     assert outcome("dedup_exact") == {"b": 3, "c": ("exact_duplicate", "b"), "d": 1, "e": 1}
 
 
-def test_a_path_is_not_one_cluster_and_what_stays_undecided_is_kept_with_a_warning(spark):
+@pytest.fixture
+def session(spark):
+    session = spark.newSession()
+    session.conf.set("spark.sql.shuffle.partitions", 2)
+    return session
+
+
+def bare_stage():
+    warnings = []
+    return SimpleNamespace(materialize=lambda rows: rows.localCheckpoint(), warn=warnings.append, warnings=warnings)
+
+
+@pytest.mark.parametrize(("threshold", "partitions"), [(0, 1), (0.7, 7)])
+def test_three_copies_leave_the_same_one_verified_or_not_on_any_partitions(session, threshold, partitions):
+    rows = [("c", "x", [1, 2, 3, 4]), ("b", "x", [1, 2, 3, 4]), ("a", "y", [1, 2, 3, 5]), ("d", "z", [6, 7, 8, 9])]
+    keys = session.createDataFrame(rows, "id string, key string, signature array<int>").repartition(partitions)
+    keys = keys.withColumns({"rank": F.struct("id"), "scope": F.lit("")}).localCheckpoint()
+    copies = bands.all_copies(bands.bucket_members(keys, 2, 2), keys, threshold, 8, bare_stage())
+    assert dict(copies.collect()) == {"b": "a", "c": "a"}
+
+
+def test_a_path_is_not_one_cluster_and_what_stays_undecided_is_kept_with_a_warning(session):
     """Connected components would make 51 clusters of these. Here none crosses a component, and the path is split."""
     order = random.Random(3).sample(range(200), 200)
     edges = {(f"path {a}", f"path {b}") for a, b in itertools.pairwise(order)}
@@ -153,19 +174,16 @@ def test_a_path_is_not_one_cluster_and_what_stays_undecided_is_kept_with_a_warni
     for number, (a, b) in enumerate(sorted(edges)):
         place = order.index(int(a.split()[1])) % 2 if a.startswith("path") else 0
         nodes[a][place] = nodes[b][place] = -1 - number
-    spark = spark.newSession()
-    spark.conf.set("spark.sql.shuffle.partitions", 2)
-    keys = spark.createDataFrame(list(nodes.items()), "id string, signature array<int>")
+    keys = session.createDataFrame(list(nodes.items()), "id string, signature array<int>")
     keys = keys.withColumns({"rank": F.struct("id"), "scope": F.lit("")}).localCheckpoint()
 
     def clustered(max_rounds):
-        warnings = []
-        stage = SimpleNamespace(materialize=lambda rows: rows.localCheckpoint(), warn=warnings.append)
+        stage = bare_stage()
         copies = dict(bands.near_copies(bands.bucket_members(keys, 2, 1), keys, 0.5, max_rounds, stage).collect())
         assert all((id, to) in edges or (to, id) in edges for id, to in copies.items())
         assert not copies.keys() & copies.values()
         assert all(copies[f"pair {number} b"] == f"pair {number} a" for number in range(50))
-        return [edge for edge in edges if not copies.keys() & edge], warnings
+        return [edge for edge in edges if not copies.keys() & edge], stage.warnings
 
     assert clustered(8) == ([], [])
     both_kept, [warning] = clustered(1)

@@ -71,7 +71,7 @@ def _overlap(covered: Marks, item: int, index: Index, min_words: int) -> float:
         first, end = index.views[view, 0], index.views[view, 1]
         found = own = own_found = 0
         for word in range(first, end):
-            is_found = covered[index.word_bounds[word] - low : index.word_bounds[word + 1] - low].all()
+            is_found = bool(covered[index.word_bounds[word] - low : index.word_bounds[word + 1] - low].all())
             found += is_found
             own += index.is_own[word]
             own_found += is_found and index.is_own[word]

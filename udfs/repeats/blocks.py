@@ -61,7 +61,7 @@ class Block:
     salts: Hashes  # a hash of each document's scope
 
     def windows(self, width: int) -> Windows:
-        hashes = self.hashes >> 1 if self.hashes.dtype == np.uint32 else self.hashes
+        hashes: NDArray[Any] = self.hashes >> 1 if self.hashes.dtype == np.uint32 else self.hashes
         return Windows(*_windows(hashes, self.bounds, self.salts, width))
 
 

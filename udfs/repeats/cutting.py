@@ -1,7 +1,7 @@
 """Taking runs of words or lines out of a text, so that what is left still reads as it did."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ def _seam(before: str, after: str) -> str:
     return closing + space + opening
 
 
-def without(text: str, starts: NDArray[np.int64], ends: NDArray[np.int64], cuts: Iterable[tuple[int, int]]) -> str:
+def without(text: str, starts: NDArray[np.int64], ends: NDArray[np.int64], cuts: Iterable[Sequence[int]]) -> str:
     """`text` less the units from each cut's first number up to its second. Cuts are in order, and do not touch."""
     pieces, position = [], 0
     for first, stop in cuts:

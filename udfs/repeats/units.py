@@ -95,7 +95,7 @@ def unit_hashes(text: str, unit: str) -> bytes:
 
 
 def unit_spans(text: str, unit: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Where each unit starts and ends in `text`."""
+    """Where each unit starts and ends in `text`. Two words may share a character, as the 1 and 2 of ½ do."""
     text, _, _, starts, ends = _located(text, unit)
     offsets = unfolded_offsets(text)
-    return offsets[starts], offsets[ends]
+    return offsets[starts], offsets[np.searchsorted(offsets, offsets[ends - 1], side="right")]

@@ -77,7 +77,7 @@ def _normal_form(character: str) -> str:
 @functools.cache
 def _normalizer() -> sentencepiece.SentencePieceNormalizer:
     """SentencePiece compiles these rules into the model file, which then needs no code or tables of ours."""
-    rules = {}
+    rules: dict[str, str] = {}
     for character in map(chr, range(1, _FOLDED_POINTS)):
         if unicodedata.category(character) not in ("Cn", "Co", "Cs"):
             form = _normal_form(character)

@@ -45,7 +45,7 @@ def _readings() -> NDArray[np.uint32]:
     is_letter = (classes & (LETTER | DIGIT | MARK) != 0) | (points == _UNDERSCORE)
     is_gap = (classes & SPACE != 0) | (points < _SPACE)
     kinds = np.select([is_gap, classes & UNSPACED != 0, is_letter], [_GAP, _ALONE, _LETTER], _SIGN)
-    return points << _KIND_BITS | kinds.astype(np.uint32)
+    return np.asarray(points << _KIND_BITS | kinds, np.uint32)
 
 
 @kernel
@@ -54,7 +54,7 @@ def _spaced(points: Points, readings: NDArray[np.uint32]) -> Points:
     size, last = 0, _GAP
     for point in points:
         reading = readings[point]
-        kind = np.int64(reading & _KIND_MASK)
+        kind = reading & _KIND_MASK
         # Written always and kept by a count, since a branch would be mispredicted at every word.
         spaced[size] = _SPACE
         size += (last != _GAP) & ((kind != last) | (kind == _ALONE))
@@ -74,7 +74,7 @@ def _ngram_buckets(points: Points, readings: NDArray[np.uint32], buckets: int) -
     count, last, state = 0, _GAP, np.uint64(0)
     for point in points:
         reading = readings[point]
-        kind = np.int64(reading & _KIND_MASK)
+        kind = reading & _KIND_MASK
         is_new = (kind != last) | (kind == _ALONE)
         words[count] = state
         count += is_new & (last != _GAP)

@@ -20,7 +20,5 @@ def rearranged(text: str, encoder: Encoder, sentinels: Sequence[str], draw: rand
     """The cuts fall between any two characters, as a cursor does, so that the model learns to finish a token."""
     start, end = sorted(int(draw.random() * (len(text) + 1)) for _ in range(2))
     parts = zip(sentinels, (text[:start], text[end:], text[start:end]), strict=True)
-    runs = [
-        run for sentinel, part in parts for run in ([encoder.tokenizer.token_to_id(sentinel)], encoder.encode(part))
-    ]
+    runs = [np.append(np.array(encoder.tokenizer.token_to_id(name)), encoder.encode(part)) for name, part in parts]
     return np.concatenate(runs, dtype=np.int32)

@@ -65,7 +65,11 @@ class Encoder:
     @functools.cached_property
     def aliased(self) -> Tokenizer:
         """The same tokenizer, in which the special tokens answer to `aliases` and their spellings mean nothing."""
-        described, renamed = json.loads(self.tokenizer.to_str()), lambda word: self.aliases.get(word, word)
+
+        def renamed(word: str) -> str:
+            return self.aliases.get(word, word)
+
+        described = json.loads(self.tokenizer.to_str())
         for token in described["added_tokens"]:
             token["content"] = renamed(token["content"])
         if (model := described["model"])["type"] == "Unigram":

@@ -1,4 +1,5 @@
 import collections
+import dataclasses
 import functools
 import itertools
 
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.suffix_array import suffix_array_marks
-from tests.repeats import searched
+from tests.repeats import block_of, searched
 from udfs.hashing import window_hashes
 from udfs.repeats.blocks import first_places, marked_runs
 from udfs.repeats.judges import SUMMARY, Part, add_to_filter, counting, filtering
@@ -97,6 +98,11 @@ def test_only_the_ngrams_of_earlier_documents_count(documents, remove, threshold
     search = functools.partial(seen_ngrams, width=3, threshold=threshold, remove=remove)
     judge = functools.partial(filtering, size=4096, probes=10)
     assert searched(texts_of(documents), "word", search, judge, per_block) == expected
+
+
+def test_documents_of_different_scopes_share_no_key():
+    block = dataclasses.replace(block_of(["the same line"] * 3, "line"), salts=np.array([1, 2, 1], np.uint64))
+    assert first_places(block.windows(1).keys).tolist() == [0, 1, 0]
 
 
 def test_false_positives_do_not_depend_on_the_blocks():

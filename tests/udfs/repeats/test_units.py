@@ -70,6 +70,7 @@ def test_a_cut_leaves_just_the_other_units(text, unit, data):
         ("One.\r\nCut this.\r\nTwo.\r\n", (1, 3), "One.\r\nTwo.\r\n"),
         ("One. Cut this.\n", (1, 3), "One."),
         ("河水。删去。柳树。", (2, 4), "河水。柳树。"),
+        ("Size 6½ cut this", (2, 5), "Size 6½"),
         ("one删去two", (1, 3), "one two"),
     ],
 )
