@@ -1,0 +1,1 @@
+"""Finding where a text turns anomalous, and the phrases that stand there."""
