@@ -36,6 +36,7 @@ def documents():
         (f"code{n}", "code", "zxx", "code", f"def f{n}():\n    return '</s><fim_middle>'\n", None) for n in range(100)
     ]
     rows += [(id, "chat", "en", "chat", *join_turns(turns)) for id, turns in CHATS.items()]
+    rows += [("note", "notes", "en", "prose", "Too short to hold any of it out.", None)]
     return [dict(zip(("id", "source", "lang", "kind", "text", "turns"), row, strict=True)) for row in rows]
 
 
@@ -121,9 +122,8 @@ def test_the_audit_sets_tokenizers_side_by_side_and_warns_of_han_in_bytes(recipe
     )
     assert ours["groups"]["books/en"]["characters_per_token"] == pytest.approx(7, abs=0.2)
     assert {figures["round_trip_failures"] for one in (ours, other) for figures in one["groups"].values()} == {0}
-    assert (
-        stored(recipe, "audit_tokenizer", "audit.json")["not_held_out"] == ["chat/en"] and "chat/en" in ours["groups"]
-    )
+    assert stored(recipe, "audit_tokenizer", "audit.json")["not_held_out"] == ["notes/en"]
+    assert "notes/en" in ours["groups"]
     [warning] = [line for line in stored(recipe, "audit_tokenizer")["warnings"] if "Han" in line]
     assert warning.startswith("tokenizer.json: over 2%")
 
