@@ -53,3 +53,6 @@ docs: setup
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.agreement
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scorer_speed
+	$(BIN)/python -m benchmarks.dedup_speed
+	$(BIN)/python -m benchmarks.encoding

@@ -23,7 +23,8 @@ def data_folder() -> Path:
 
 def texts_in(paths: Iterable[Path], *other_fields: str) -> list[str]:
     options = ReadOptions(text_fields=(*_TEXT_FIELDS, *other_fields))
-    files = (InputFile(path.name, functools.partial(io.BytesIO, path.read_bytes())) for path in sorted(paths))
+    found = sorted(file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    files = (InputFile(path.name, functools.partial(io.BytesIO, path.read_bytes())) for path in found)
     records = (record for file in files for record in read_records(file, options))
     return [record.text for record in records if not record.drop_reason and record.text.strip()]
 

@@ -25,6 +25,7 @@ _STAGES: list[dict[str, Any]] = [
     {"job": "ingest"},
     {"job": "clean"},
     {"job": "filter_rules", "name": "rules_en", "input": "clean", "rules": "fineweb"},
+    {"job": "filter_junk", "name": "junk_en", "input": "clean"},
     {"job": "dedup_exact", "input": "clean"},
     {"job": "dedup_minhash", "name": "numba", "input": "clean", "engine": "numba"},
     {"job": "dedup_minhash", "name": "mllib", "input": "clean", "engine": "mllib"},
@@ -33,7 +34,12 @@ _STAGES: list[dict[str, Any]] = [
     {"job": "mix"},
     {"job": "export", "shards": 4},
 ]
-_CHINESE_STAGES = [{"job": "ingest"}, {"job": "clean"}, {"job": "filter_rules", "name": "rules_zh", "rules": "fineweb"}]
+_CHINESE_STAGES = [
+    {"job": "ingest"},
+    {"job": "clean"},
+    {"job": "filter_rules", "name": "rules_zh", "rules": "fineweb"},
+    {"job": "filter_junk", "name": "junk_zh", "input": "clean"},
+]
 # datatrove's slowest steps read a sample of its English input.
 _SAMPLE_SHARE = 0.1
 _SAMPLED = ("clean", "rules_en", "minhash")
@@ -91,6 +97,7 @@ def _compile_kernels(texts: dict[str, list[str]]) -> None:
     """Numba compiles once for each installation. In the small run, that would flatter the difference."""
     import numpy as np
 
+    from benchmarks.junk import is_junk
     from udfs.minhash import shingles, signature
     from udfs.rules.profiles import Profile
     from udfs.text.cleaning import Cleaner
@@ -98,6 +105,7 @@ def _compile_kernels(texts: dict[str, list[str]]) -> None:
     for text in (texts["en"][0], texts["zh"][0]):
         Cleaner().clean(text, "prose")
         Profile.of({"gopher_min_words": 1, "c4_min_sentences": 1, "basic_min_chars": 1}).judge(text)
+        is_junk(text + " www.example.org" * 50)
         signature(shingles(text, "prose", 5), *np.ones((2, 1), np.uint32))
 
 
@@ -127,6 +135,8 @@ def main() -> None:
             }
         )
     print_table(f"MB per CPU-second, on {args.megabytes:g} MB (datatrove on up to {args.peer_megabytes:g})", rows)
+    junk = {name: round(rate_and_start_up(ours[0], ours[1], name, [f"junk_{name}"])[0], 1) for name in texts}
+    print_table("filter_junk, which datatrove lacks", [junk])
     launches = (ours[0].seconds[START_UP], theirs[0].seconds[START_UP])
     print("\nBefore the first stage, Spark takes {:.0f} CPU-seconds and datatrove {:.0f}.".format(*launches))
     print(f"train_tokenizer, which datatrove lacks, takes {ours[1].seconds['train_tokenizer']:.0f} on a 4 MB sample.")

@@ -1,29 +1,31 @@
 """Judge each document by the rules of its language, and store what the rules measured."""
 
 import functools
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 from pyspark.sql import DataFrame
 
+from spark_jobs.rule_sets.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
 from spark_jobs.rule_sets.profiles import OTHER, RuleSet, profile_keys
 from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.assets import Asset, Fetched
 from tokenmill.documents import with_results
 from tokenmill.settings import Languages
-from udfs.readers.lists import lines_of
+from udfs.readers.lists import url_list_in
 from udfs.rules.names import SIGNALS, signals_of
 from udfs.urls import UrlList
 from udfs.wrappers import per_document
 
-FIELDS = "text string, changes map<string,bigint>, lang string, script string, drop_reason string, error string"
+FIELDS = f"text string, changes map<string,bigint>, lang string, script string, {VERDICT_FIELDS}"
 Urls = tuple[str, ...] | Fetched
 
 
 class Settings(StageSettings):
-    rules: RuleSet = Field(RuleSet("basic"), description="`basic`, `c4`, `gopher`, `fineweb`, or a file of your own.")
+    rules: RuleSet = Field(
+        RuleSet("basic"), description="`tokenmill`, `basic`, `c4`, `gopher`, `fineweb`, or a file of your own."
+    )
     overrides: dict[str, dict[str, Any]] = Field(
         {}, description="Changes to the rules, by language, `other` or `all`. A null switches a rule off."
     )
@@ -40,14 +42,9 @@ def profiles(stage: Stage[Settings]) -> dict[str, dict[str, Any]]:
     return profile_keys(stage.fetch(rules).path().read_bytes(), rules.reference, stage.settings.overrides)
 
 
-@functools.cache
-def _url_list_in(path: Path) -> UrlList:
-    return UrlList(lines_of(path))
-
-
 def url_judging(blocked: Urls, allowed: Urls, drop_unlisted: bool) -> Callable[[str], str | None]:
     block, allow = (
-        _url_list_in(urls.path()) if isinstance(urls, Fetched) else UrlList(urls) for urls in (blocked, allowed)
+        url_list_in(urls.path()) if isinstance(urls, Fetched) else UrlList(urls) for urls in (blocked, allowed)
     )
 
     def judge_url(url: str) -> str | None:
@@ -75,10 +72,11 @@ def judging(
         reason = judge_url(url) if judge_url and url else None
         if languages and kind != "code" and lang not in languages:
             reason = reason or "keep_languages"
+        broken: Sequence[str] = [reason] if reason else []
         if kind == "prose" and not reason:
-            reason, trimmed, removed, signals = by_language.get(lang, by_language[OTHER]).judge(text)
+            _, trimmed, removed, signals, broken = by_language.get(lang, by_language[OTHER]).judge(text)
             result |= signals | ({"text": trimmed, "changes": removed} if trimmed != text else {})
-        return result | {"lang": lang, "drop_reason": reason}
+        return result | {"lang": lang} | verdict(broken)
 
     return judge_one
 
@@ -97,7 +95,7 @@ def filter_rules(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
     return with_results(documents, per_document(prepare, fields, "text", "kind", "lang", "url"))
 
 
-job = DocumentJob(Settings, filter_rules, adds=SIGNALS, check=profiles)
+job = DocumentJob(Settings, filter_rules, adds=(*SIGNALS, BROKEN_RULES), check=profiles, details=rules_broken)
 
 if __name__ == "__main__":
     job.main()

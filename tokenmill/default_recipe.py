@@ -11,7 +11,7 @@ from tokenmill.recipe import read_recipe
 from tokenmill.storage import Location
 
 # The flags that choose among the optional stages, and the jobs that each stands for.
-STEPS = {"clean": ["clean"], "filter": ["filter_rules"], "dedup": ["dedup_minhash"], "mix": ["mix"]}
+STEPS = {"clean": ["clean"], "filter": ["filter_junk", "filter_rules"], "dedup": ["dedup_minhash"], "mix": ["mix"]}
 
 
 def _sources(raw: Location, workspace: Location) -> list[dict[str, Any]]:

@@ -4,7 +4,8 @@ version: 1
 stages:
   - {job: ingest}
   - {job: clean}
-  - {job: filter_rules, rules: basic}
+  - {job: filter_junk}
+  - {job: filter_rules, rules: tokenmill}
   - {job: dedup_minhash}
   - {job: train_tokenizer}
   - {job: encode}

@@ -31,6 +31,8 @@ DESCRIPTIONS = {
     "basic_chars": "Characters",
     "basic_duplicate_lines": "Share of lines that repeat an earlier one",
     "basic_punctuation": "Share of characters that are punctuation",
+    "tokenmill_prose_chars": "Characters in lines of prose. Short sentences and items count half",
+    "tokenmill_prose": "Their share of all characters",
 }
 SCORE = "basic_score"
 SIGNALS = (*DESCRIPTIONS, SCORE)

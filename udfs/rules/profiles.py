@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from udfs.rules.lines import LineRules
+from udfs.rules.menus import Trimmer, prose_signals
 from udfs.rules.names import RULES, SCORE, family_of
 from udfs.rules.signals import (
     Signals,
@@ -30,12 +31,14 @@ class Verdict(NamedTuple):
     text: str  # as the line rules left it
     removed: dict[str, int]
     signals: Signals
+    broken: tuple[str, ...] = ()  # every rule that it breaks
 
 
 @dataclass(frozen=True)
 class Profile:
     limits: tuple[Limit, ...]  # a dropped document is charged to the first that it breaks
     families: frozenset[str]
+    trimmer: Trimmer | None
     line_rules: LineRules | None
     segmenter: str
     stop_words: tuple[str, ...]
@@ -47,38 +50,46 @@ class Profile:
         limits = tuple(
             Limit(rule, RULES[rule], "_min_" in rule, bound) for rule, bound in keys.items() if rule in RULES
         )
-        for_lines = {field.name: keys[field.name] for field in dataclasses.fields(LineRules) if field.name in keys}
+        for_trimming, for_lines = (
+            {field.name: keys[field.name] for field in dataclasses.fields(rules) if field.name in keys}
+            for rules in (Trimmer, LineRules)
+        )
         return cls(
             limits=limits,
             families=frozenset(family_of(limit.rule) for limit in limits),
+            trimmer=Trimmer(**for_trimming) if for_trimming else None,
             line_rules=LineRules(**for_lines) if for_lines else None,
             segmenter=keys.get("segmenter", "spaces"),
             stop_words=tuple(sorted(set(keys.get("stop_words", ())))),
         )
 
     def judge(self, text: str) -> Verdict:
-        """Gopher's rules see the page as it came; the others see what C4's line rules left. All are measured."""
-        document = Text(text, self.segmenter)
+        """Menus go first. Gopher's rules see the page then; the others see what C4's line rules left of it."""
+        page, removed = self.trimmer.trim(text) if self.trimmer else (text, {})
+        document = Text(page, self.segmenter)
         signals = gopher_signals(document, self.stop_words) if "gopher" in self.families else {}
-        removed: dict[str, int] = {}
         if self.line_rules or "c4" in self.families:
-            trimmed = (self.line_rules or LineRules()).trim(text, self.segmenter == "jieba")
-            if self.line_rules and trimmed.text != text:
-                document, removed = Text(trimmed.text, self.segmenter), trimmed.removed
+            trimmed = (self.line_rules or LineRules()).trim(page, self.segmenter == "jieba")
+            if self.line_rules and trimmed.text != page:
+                document, removed = Text(trimmed.text, self.segmenter), removed | trimmed.removed
             if "c4" in self.families:
                 signals["c4_lorem_ipsum_lines"] = trimmed.lorem_ipsum_lines
                 signals["c4_curly_bracket_lines"] = trimmed.curly_bracket_lines
                 signals["c4_sentences"] = count_sentences(document)
         if "fineweb" in self.families:
             signals |= fineweb_signals(document)
+        if "tokenmill" in self.families:
+            signals |= prose_signals(document.text)
         if "basic" in self.families:
             signals |= basic_signals(document)
             signals[SCORE] = self._score(signals)
-        for rule, signal, is_minimum, bound in self.limits:
-            if signals[signal] < bound if is_minimum else signals[signal] > bound:
-                return Verdict(rule, text, {}, signals)
-        if not document.filled_lines:
-            return Verdict("empty_text", text, {}, signals)
+        broken = tuple(
+            rule
+            for rule, signal, is_minimum, bound in self.limits
+            if (signals[signal] < bound if is_minimum else signals[signal] > bound)
+        )
+        if broken := broken or (() if document.filled_lines else ("empty_text",)):
+            return Verdict(broken[0], text, {}, signals, broken)
         return Verdict(None, document.text, removed, signals)
 
     def _score(self, signals: Signals) -> float:

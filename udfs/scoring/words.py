@@ -1,11 +1,11 @@
-"""The words that fastText and DSIR count: folded, with punctuation apart and each Chinese character a word."""
+"""The words that fastText, DSIR and word lists see: folded, punctuation apart, and each Chinese character a word."""
 
 import functools
 
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.hashing import extended
+from udfs.hashing import Hashes, extended
 from udfs.kernel import kernel
 from udfs.text.characters import (
     DIGIT,
@@ -21,9 +21,10 @@ from udfs.text.characters import (
 from udfs.text.folding import folded_points
 
 Buckets = NDArray[np.uint32]
+Kinds = NDArray[np.uint8]
 
 # A word is a run of letters, a run of signs, or one character that stands alone.
-_GAP, _LETTER, _SIGN, _ALONE = range(4)
+_GAP, LETTERS, SIGNS, ALONE = range(4)
 _KIND_BITS, _KIND_MASK = 2, 3
 _SPACE, _UNDERSCORE = map(ord, " _")
 
@@ -44,7 +45,7 @@ def _readings() -> NDArray[np.uint32]:
     classes = classes[points]
     is_letter = (classes & (LETTER | DIGIT | MARK) != 0) | (points == _UNDERSCORE)
     is_gap = (classes & SPACE != 0) | (points < _SPACE)
-    kinds = np.select([is_gap, classes & UNSPACED != 0, is_letter], [_GAP, _ALONE, _LETTER], _SIGN)
+    kinds = np.select([is_gap, classes & UNSPACED != 0, is_letter], [_GAP, ALONE, LETTERS], SIGNS)
     return np.asarray(points << _KIND_BITS | kinds, np.uint32)
 
 
@@ -57,7 +58,7 @@ def _spaced(points: Points, readings: NDArray[np.uint32]) -> Points:
         kind = reading & _KIND_MASK
         # Written always and kept by a count, since a branch would be mispredicted at every word.
         spaced[size] = _SPACE
-        size += (last != _GAP) & ((kind != last) | (kind == _ALONE))
+        size += (last != _GAP) & ((kind != last) | (kind == ALONE))
         spaced[size] = reading >> _KIND_BITS
         size += kind != _GAP
         last = kind
@@ -69,21 +70,30 @@ def spaced_words(text: str) -> str:
 
 
 @kernel
-def _ngram_buckets(points: Points, readings: NDArray[np.uint32], buckets: int) -> Buckets:
-    words = np.empty(len(points) + 1, np.uint64)
+def _words(points: Points, readings: NDArray[np.uint32]) -> tuple[Hashes, Kinds]:
+    words, kinds = np.empty(len(points) + 1, np.uint64), np.empty(len(points) + 1, np.uint8)
     count, last, state = 0, _GAP, np.uint64(0)
     for point in points:
         reading = readings[point]
         kind = reading & _KIND_MASK
-        is_new = (kind != last) | (kind == _ALONE)
-        words[count] = state
+        is_new = (kind != last) | (kind == ALONE)
+        words[count], kinds[count] = state, last
         count += is_new & (last != _GAP)
         state = extended(state * np.uint64(not is_new), np.uint64(reading))
         last = kind
-    words[count] = state
+    words[count], kinds[count] = state, last
     count += last != _GAP
+    return words[:count], kinds[:count]
 
-    found = np.empty(max(2 * count - 1, 0), np.uint32)
+
+def hashed_words(text: str) -> tuple[Hashes, Kinds]:
+    """Each word's hash, and whether it is `LETTERS`, `SIGNS` or a character that stands `ALONE`."""
+    return _words(code_points(text), _readings())
+
+
+@kernel
+def _ngram_buckets(words: Hashes, buckets: int) -> Buckets:
+    found = np.empty(max(2 * len(words) - 1, 0), np.uint32)
     for index in range(len(found)):
         first, second = words[index // 2], words[(index + 1) // 2]
         # A word at each even index, and between two of them their bigram.
@@ -94,4 +104,4 @@ def _ngram_buckets(points: Points, readings: NDArray[np.uint32], buckets: int) -
 
 def ngram_buckets(text: str, buckets: int) -> Buckets:
     """The hash bucket of every word and every pair of neighbours. Stored DSIR models depend on these hashes."""
-    return _ngram_buckets(code_points(text), _readings(), buckets)
+    return _ngram_buckets(hashed_words(text)[0], buckets)

@@ -1,0 +1,146 @@
+"""Drop spam, stuffed and spun text, and error, parked and login pages, with a score for each kind."""
+
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StringConstraints, model_validator
+from pyspark.sql import DataFrame
+
+from spark_jobs.rule_sets.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
+from spark_jobs.scoring.classifiers import FastTextChoice, FastTextModel, Preparation, choose_fasttext
+from spark_jobs.scoring.samples import with_language
+from tokenmill import DocumentJob, Stage, StageSettings, UserError
+from tokenmill.assets import Asset, Fetched
+from tokenmill.bundled import CONF
+from tokenmill.digests import digest
+from tokenmill.documents import with_results
+from tokenmill.errors import suggestion
+from udfs.junk.lexicon import KINDS, read_lexicon
+from udfs.readers.lists import lines_of, url_list_in
+from udfs.scoring.fasttext import label_scorer
+from udfs.wrappers import per_document
+
+Kind = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+Lists = dict[str, tuple[str, ...]]
+_THRESHOLD, _MODEL = 0.5, "model"
+# A category of the UT1 blacklists is a folder with these files.
+_UT1_FILES = ("domains", "urls")
+
+
+class Settings(StageSettings):
+    thresholds: dict[str, Annotated[float, Field(gt=0, le=1)] | None] = Field(
+        {}, description="By kind, the least score that drops a page, in place of 0.5. With null, it is only scored."
+    )
+    word_lists: dict[Kind, list[str] | Asset] = Field(
+        {}, description="By kind, built-in or new: terms, or a file with one on each line. One term scores 0.5."
+    )
+    domain_lists: dict[Kind, Asset] = Field(
+        {}, description="By kind: a file of domains and address prefixes, or a UT1 category's folder. A match scores 1."
+    )
+    fasttext: FastTextModel | None = Field(None, description="A classifier, as in `score`, for the kind `model`.")
+    fasttext_label: str | None = Field(None, description="Its label for junk, such as `toxic` or `negative`.")
+    fasttext_preparation: Preparation | None = Field(None, description="As in `score`.")
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys([*KINDS, *self.word_lists, *self.domain_lists, *[_MODEL] * bool(self.fasttext)]))
+
+    def added_columns(self) -> set[str]:
+        return {f"junk_{kind}" for kind in self.kinds}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for kind in self.thresholds.keys() - self.kinds:
+            raise ValueError(f"thresholds: there is no kind '{kind}'. {suggestion(kind, self.kinds)}")
+        if bool(self.fasttext) != bool(self.fasttext_label):
+            raise ValueError("`fasttext` and `fasttext_label`, its label for junk, go together")
+        return self
+
+
+@functools.cache
+def lexicon() -> dict[str, list[str]]:
+    return read_lexicon(CONF / "junk")
+
+
+def own_words(stage: Stage[Settings]) -> Lists:
+    lists = {}
+    for kind, given in stage.settings.word_lists.items():
+        lines = lines_of(stage.fetch(given).path()) if isinstance(given, Asset) else given
+        lists[kind] = tuple(term for term in map(str.strip, lines) if term and not term.startswith("# "))
+        if not lists[kind]:
+            raise UserError(f"word_lists: '{kind}' holds no term.")
+    return lists
+
+
+def own_domains(stage: Stage[Settings]) -> dict[str, Fetched]:
+    lists = {}
+    for kind, given in stage.settings.domain_lists.items():
+        files = stage.fetch(given)
+        lists[kind] = files if len(files.paths) == 1 else files.only(set(_UT1_FILES) & files.paths.keys())
+        if not lists[kind].paths:
+            raise UserError(f"domain_lists: {given.reference} is a folder with neither `domains` nor `urls` in it.")
+    return lists
+
+
+def classifier(stage: Stage[Settings]) -> FastTextChoice | None:
+    settings = stage.settings
+    if settings.fasttext is None:
+        return None
+    return choose_fasttext(stage, settings.fasttext, settings.fasttext_label, settings.fasttext_preparation)
+
+
+def check(stage: Stage[Settings]) -> None:
+    own_words(stage)
+    own_domains(stage)
+    if stage.settings.fasttext and not stage.trainer(stage.settings.fasttext):
+        classifier(stage)
+
+
+def judging(
+    terms: dict[str, list[str]],
+    thresholds: dict[str, float | None],
+    words: Lists,
+    domains: dict[str, Fetched],
+    model: FastTextChoice | None,
+) -> Callable[..., dict[str, Any]]:
+    from udfs.junk.judge import JunkJudge
+
+    judge = JunkJudge(terms, words)
+    listed = [(kind, url_list_in(files.path(name))) for kind, files in domains.items() for name in files.paths]
+
+    def judge_one(text: str, kind: str, lang: str | None, url: str | None) -> dict[str, Any]:
+        scores = dict.fromkeys(domains, 0.0) | (judge.scores(text) if kind == "prose" else {})
+        scores |= {name: 1.0 for name, urls in listed if url and urls.match(url)}
+        if model and lang and (score := label_scorer(model.files, model.names, model.preparation, model.label, lang)):
+            scores[_MODEL] = score([text])[0] or 0.0
+        broken = [
+            name for name, score in scores.items() if (least := thresholds.get(name, _THRESHOLD)) and score >= least
+        ]
+        broken.sort(key=scores.__getitem__, reverse=True)
+        return {f"junk_{name}": score for name, score in scores.items()} | verdict([f"junk_{name}" for name in broken])
+
+    return judge_one
+
+
+def filter_junk(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
+    domains, model = own_domains(stage), classifier(stage)
+    for files in [*domains.values(), *([model.files] if model else [])]:
+        files.ship(stage.spark.sparkContext)
+    fields = ", ".join([VERDICT_FIELDS, *(f"junk_{kind} double" for kind in stage.settings.kinds)])
+    prepare = functools.partial(judging, lexicon(), stage.settings.thresholds, own_words(stage), domains, model)
+    documents = with_language(documents, stage) if model else documents
+    return with_results(documents, per_document(prepare, fields, "text", "kind", "lang", "url"))
+
+
+job = DocumentJob(
+    Settings,
+    filter_junk,
+    adds=(BROKEN_RULES,),
+    check=check,
+    context=lambda stage: digest(lexicon()),
+    details=rules_broken,
+)
+
+if __name__ == "__main__":
+    job.main()

@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.pages import ARTICLES, JUNK
+from tokenmill.bundled import CONF
+from udfs.junk.judge import JunkJudge
+from udfs.junk.lexicon import KINDS, read_lexicon
+from udfs.junk.terms import TermFinder
+from udfs.scoring.words import hashed_words
+
+LEXICON = read_lexicon(CONF / "junk")
+JUDGE = JunkJudge(LEXICON, {})
+
+
+@pytest.mark.parametrize(("kind", "text"), JUNK)
+def test_each_kind_of_junk_scores_highest_as_itself(kind, text):
+    scores = JUDGE.scores(text)
+    assert max(scores, key=scores.get) == kind and scores[kind] >= 0.5
+
+
+@pytest.mark.parametrize("text", ARTICLES)
+def test_an_article_about_the_subject_stays(text):
+    assert max(JUDGE.scores(text).values()) < 0.5
+
+
+def test_words_swapped_by_thesaurus_are_spun():
+    text = f"A title\n{'. We met '.join(LEXICON['spun'][:6])}."
+    assert JUDGE.scores(text)["spun"] >= 0.5
+
+
+def test_an_article_that_quotes_an_error_is_no_error_page():
+    assert JUDGE.scores(f"{ARTICLES[0]}\nThe site now says 404 Not Found.\n{ARTICLES[2]}")["error"] < 0.5
+
+
+def test_one_term_of_a_users_list_is_enough_wherever_it_stands():
+    judge = JunkJudge(LEXICON, {"pills": ["Blue Pill", "减肥药"]})
+    texts = ["a ＢＬＵＥ pill", "買減肥藥", "word " * 20_000 + "blue pill", "blue pillow", "blue, pill"]
+    assert [judge.scores(text)["pills"] for text in texts] == [0.5, 0.5, 0.5, 0, 0]
+
+
+@given(
+    st.lists(st.sampled_from(["\n", " ", "。", "|", "casino", "娱乐城", "www.a.com"]) | st.text(max_size=5)).map(
+        "".join
+    )
+)
+def test_any_text_has_a_score_for_every_kind(text):
+    scores = JUDGE.scores(text)
+    assert tuple(scores) == KINDS and all(0 <= score < 1 for score in scores.values())
+
+
+@given(st.sets(st.text("甲乙丙", min_size=1, max_size=3), min_size=1).map(sorted), st.text("甲乙丙丁"))
+def test_terms_are_found_longest_first_from_the_left(terms, text):
+    expected, start = [], 0
+    while start < len(text):
+        term = max((term for term in terms if text.startswith(term, start)), key=len, default="")
+        expected += [(terms.index(term), start)] if term else []
+        start += len(term) or 1
+    assert list(zip(*TermFinder(terms).find(hashed_words(text)[0]), strict=True)) == expected
