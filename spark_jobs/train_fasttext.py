@@ -73,8 +73,13 @@ def class_of(documents: DataFrame, settings: Settings) -> Column:
     value = F.nullif(F.trim(named(settings.label or "source").cast("string")), F.lit(""))
     if not settings.positive:
         return value
-    is_bad = value.isin(settings.negative) if settings.negative else value.isNotNull()
-    return F.when(value.isin(settings.positive), "positive").when(is_bad, "negative")
+
+    def is_among(names: list[str]) -> Column:
+        """Labels are typed by people, and spreadsheets capitalise them."""
+        return F.lower(value).isin([name.lower() for name in names]) if settings.label else value.isin(names)
+
+    is_bad = is_among(settings.negative) if settings.negative else value.isNotNull()
+    return F.when(is_among(settings.positive), "positive").when(is_bad, "negative")
 
 
 def examples_per_class(keys: DataFrame, stage: Stage[Settings]) -> tuple[dict[str, int], list[str]]:

@@ -21,6 +21,7 @@ from tokenmill.assets import assets_in
 from tokenmill.console import megabytes, print_funnel, print_table, showing_progress
 from tokenmill.default_recipe import STEPS, default_recipe
 from tokenmill.errors import UserError
+from tokenmill.inspection import commands as inspection
 from tokenmill.jobs.plan import PlanJob
 from tokenmill.manifests import manifests_in
 from tokenmill.receipts import Details
@@ -59,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     why.set_defaults(handler=_why)
     why.add_argument("workspace", metavar="DIR")
     why.add_argument("document", metavar="ID_OR_URL", help="its id, url, source_id or origin")
+    inspection.add_commands(commands)
     export = "a workspace, an export's folder, or that of one version"
     trace = commands.add_parser("trace", help="name the documents at a place in the token stream")
     trace.set_defaults(handler=_trace)

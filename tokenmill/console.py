@@ -18,9 +18,10 @@ from rich.text import Text
 from tokenmill.pipeline import Outcome
 from tokenmill.receipts import Receipt, tokens_kept
 from tokenmill.session import Engine
+from tokenmill.topics import survival
 
 _PIPED_WIDTH = 200
-_MOST_ROWS = 20
+_MOST_ROWS, _TOPICS_SHOWN = 20, 10
 # The details of `mix` and `export` whose `tokens` add up to the stream.
 _STREAM_TABLES = ("Mixture", "Export")
 
@@ -48,6 +49,15 @@ def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
     console = _console()
     console.print(f"\n{_printable(title)}", style="bold")
     console.print(table)
+
+
+def print_document(heading: str, text: str, chars: int) -> None:
+    console = _console()
+    console.print(f"\n{_printable(heading)}", style="bold", soft_wrap=True)
+    for line in text[:chars].split("\n"):
+        console.print(f"  {_printable(line.expandtabs(4))}", soft_wrap=True)
+    if len(text) > chars:
+        console.print(f"  ... and {len(text) - chars:,} more characters", style="dim")
 
 
 def megabytes(size: int) -> float:
@@ -102,6 +112,7 @@ def print_funnel(outcomes: Iterable[Outcome]) -> None:
             print_table(f"{receipt.stage}: {title}{cut}", rows[:_MOST_ROWS])
     if any(receipt.total("documents", "dropped") for receipt in counted):
         print_table("Documents dropped, by source", _losses(counted))
+    print_table("Topics that lost most (`tokenmill topics` has all)", survival(counted)[:_TOPICS_SHOWN])
     encoded = next((receipt for receipt in counted if any(t.tokens and t.bytes_out for t in receipt.tallies)), None)
     print_table("Funnel", [_funnel_row(outcome, encoded) for outcome in outcomes])
 

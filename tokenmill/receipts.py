@@ -31,6 +31,14 @@ class Tally(BaseModel):
     tokens: int | None = None  # of kept documents, from `encode` on
 
 
+class TopicTally(BaseModel):
+    """The documents of one topic that one rule dropped or, with no rule, that were kept."""
+
+    topic: str
+    rule: str | None
+    documents: int
+
+
 class Ancestor(BaseModel):
     """A table as it stood when a later stage read it."""
 
@@ -55,6 +63,7 @@ class Receipt(BaseModel):
     seconds: float
     files: dict[str, str] = {}  # name to SHA-256: a model's files, or those attached to a table
     tallies: list[Tally] = []
+    topics: list[TopicTally] = []  # from `cluster_topics` on
     details: Details = {}  # small tables for people to read, by title
     warnings: list[str] = []
 

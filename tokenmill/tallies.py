@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from tokenmill.receipts import Tally
+from tokenmill.receipts import Tally, TopicTally
 
 
 def _event(outcome: Column, rule: Column, bytes_in: Column, bytes_out: Column) -> Column:
@@ -34,3 +34,9 @@ def count_outcomes(table: DataFrame) -> list[Tally]:
     )
     tallies = [Tally(**row.asDict()) for row in totals.collect()]
     return sorted(tallies, key=lambda tally: (tally.source or "", tally.lang or "", tally.outcome, tally.rule or ""))
+
+
+def count_topics(table: DataFrame) -> list[TopicTally]:
+    counts = table.where(F.col("topic").isNotNull()).groupBy("topic", "drop_reason").count().collect()
+    tallies = [TopicTally(topic=topic, rule=rule, documents=count) for topic, rule, count in counts]
+    return sorted(tallies, key=lambda tally: (tally.topic, tally.rule or ""))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tokenmill.errors import UserError
+from tokenmill.errors import UserError, suggestion
 from tokenmill.receipts import FORMAT_VERSION, require_known_format
 from tokenmill.storage import Location
+from tokenmill.tables import Snapshot
 
 if TYPE_CHECKING:
     from tokenmill.recipe import Recipe
@@ -42,3 +43,17 @@ def stage_outputs(workspace: Location) -> dict[str, Location]:
     if (index := _read_index(workspace)) is None:
         raise UserError(f"{workspace} is not a workspace: it has no {INDEX}.")
     return {stage["name"]: workspace / stage["path"] for stage in index["stages"]}
+
+
+def document_tables(workspace: Location) -> dict[str, Snapshot]:
+    """The finished tables of documents, by stage."""
+    snapshots = {stage: Snapshot.of(path) for stage, path in stage_outputs(workspace).items()}
+    return {stage: table for stage, table in snapshots.items() if table and table.receipt and table.receipt.tallies}
+
+
+def document_table(workspace: Location, stage: str) -> Snapshot:
+    if stage not in (tables := document_tables(workspace)):
+        raise UserError(
+            f"No stage '{stage}' has a finished table of documents in {workspace}. {suggestion(stage, tables)}"
+        )
+    return tables[stage]

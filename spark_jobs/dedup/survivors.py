@@ -17,7 +17,7 @@ _CRITERION = re.compile(r"source|longest|shortest|(highest|lowest) (\w+)")
 _CLUSTERS_SHOWN = 5
 
 
-class DedupSettings(StageSettings):
+class SurvivorSettings(StageSettings):
     scope: str | None = Field(None, description="A column, such as `source`, within whose values copies are sought.")
     prefer: Names | None = Field(
         None,
@@ -25,9 +25,6 @@ class DedupSettings(StageSettings):
         "`highest COLUMN`, `lowest COLUMN`. The lowest `id` breaks ties.",
     )
     source_order: Names | None = Field(None, description="Sources from best to worst, in place of the recipe's order.")
-    against: Names | None = Field(
-        None, description="Other workspaces or tables. What they hold already is removed here, and they are only read."
-    )
 
     @field_validator("prefer")
     @classmethod
@@ -47,9 +44,15 @@ class DedupSettings(StageSettings):
         return ["source", *prefer] if self.source_order and "source" not in prefer else prefer
 
 
+class DedupSettings(SurvivorSettings):
+    against: Names | None = Field(
+        None, description="Other workspaces or tables. What they hold already is removed here, and they are only read."
+    )
+
+
 def source_order(stage: Stage[Any]) -> list[str]:
     """The order in force. Where it is the recipe's, the stage's rows depend on more than its own settings."""
-    settings: DedupSettings = stage.settings
+    settings: SurvivorSettings = stage.settings
     stage.recipe.require_sources(settings.source_order or ())
     return (settings.source_order or list(stage.recipe.sources)) if "source" in settings.criteria else []
 
@@ -67,7 +70,7 @@ def _penalty(criterion: str, documents: DataFrame, order: list[str]) -> Column:
 
 def standing(documents: DataFrame, stage: Stage[Any]) -> list[Column]:
     """The key columns that every dedup job has. Of two documents, the one with the lesser `rank` stays."""
-    settings: DedupSettings = stage.settings
+    settings: SurvivorSettings = stage.settings
     penalties = [
         F.coalesce(_penalty(criterion, documents, source_order(stage)).cast("double"), F.lit(float("inf")))
         for criterion in settings.criteria

@@ -16,7 +16,8 @@ from tokenmill.receipts import Details, Receipt
 from tokenmill.settings import TolerantSettings
 from tokenmill.stage import S, Stage
 from tokenmill.tables import Snapshot
-from tokenmill.tallies import count_outcomes
+from tokenmill.tallies import count_outcomes, count_topics
+from tokenmill.topics import wiped_out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,8 @@ class TableJob(Job[S]):
     details: Callable[[DataFrame, Stage[S]], Details] | None = None
     # Small files that explain the rows, such as the tokenizer. They follow the rows into later tables.
     attachments: Callable[[Stage[S]], dict[str, bytes]] | None = None
+    # Whether it sets `topic`. Every later stage then counts its documents by that.
+    names_topics: bool = False
 
     def receipt(self, stage: Stage[S]) -> Receipt | None:
         snapshot = own_snapshot(stage.output)
@@ -36,16 +39,19 @@ class TableJob(Job[S]):
             review_damage(table, receipt, stage.settings.max_error_rate)
         if receipt.tallies and not receipt.total("documents", "kept"):
             receipt.warnings.append(f"Every document was dropped ({receipt.top_reasons()}).")
+        receipt.warnings += wiped_out(receipt.topics)
 
     def finish(self, stage: Stage[S], written: Snapshot, details: Details | None = None) -> Receipt:
         before = stage.input.receipt if stage.input_table else None
         files = {name: stage.input.attachment(name) or b"" for name in (before.files if before else ())}
         files |= self.attachments(stage) if self.attachments else {}
         table = read_table(stage.spark, written)
+        has_topics = self.writes == "documents" and (self.names_topics or (before and before.topics))
         receipt = stage.receipt(
             written.state,
             files=attach(stage.output, files),
             tallies=count_outcomes(table) if self.writes == "documents" else [],
+            topics=count_topics(table) if has_topics else [],
             details=(details or {}) | (self.details(table, stage) if self.details else {}),
         )
         self.review(stage, table, receipt)

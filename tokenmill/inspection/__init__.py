@@ -1,0 +1,1 @@
+"""Reading what a run kept and dropped, without Spark."""
