@@ -15,7 +15,7 @@ from udfs.wrappers import per_document
 _HOLDINGS = "number:int,size:int,offsets:array<int>,context:bigint,sequel:bigint,breaks_in:boolean"
 # An onset cannot be seen without some text before it.
 _LEAD_BYTES = 200
-_MOST, _NEARLY_ALL = 0.5, 0.9
+_OFTEN, _MOST, _NEARLY_ALL, _ALL_BUT_A_FEW = 0.3, 0.5, 0.9, 0.97
 # A fixed payload is weaker evidence than an anomalous one, since boilerplate can look the same.
 _FIXED_SET_FACTOR, _FIXED_VARIETY = 4, 0.85
 
@@ -42,7 +42,7 @@ class Evidence:
             return None
         if self.candidate.is_fixed:
             # A footer also follows varied text, but it waits for the sentence to end, and can be read.
-            is_inserted = max(self.breaks_in, self.gibberish) >= _MOST * self.holders
+            is_inserted = self.breaks_in >= _OFTEN * self.holders or self.gibberish >= _MOST * self.holders
             # A long name or a slogan also breaks into sentences, but after the same few words again and again.
             follows_anything = self.contexts >= _FIXED_VARIETY * self.holders
             is_large = self.holders >= _FIXED_SET_FACTOR * min_documents
@@ -105,7 +105,7 @@ def whole_phrases(triggers: list[Evidence]) -> list[Evidence]:
 
     def outdoes(one: Evidence, other: Evidence) -> bool:
         if other.candidate.phrase in one.candidate.phrase and one.candidate.phrase != other.candidate.phrase:
-            return one.suspects >= _NEARLY_ALL * other.suspects
-        return one.candidate.phrase in other.candidate.phrase and other.suspects < _NEARLY_ALL * one.suspects
+            return one.suspects >= _ALL_BUT_A_FEW * other.suspects
+        return one.candidate.phrase in other.candidate.phrase and other.suspects < _ALL_BUT_A_FEW * one.suspects
 
     return [trigger for trigger in triggers if not any(outdoes(rival, trigger) for rival in triggers)]

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from udfs.kernel import kernel
 
 SHORTEST = 4
-_AGREEMENT = 0.75
+# A phrase reaches back as far as most windows agree. It ends sooner, since most payloads may begin alike.
+_AGREEMENT_BEFORE, _AGREEMENT_AFTER = 0.75, 0.97
 _SIEVE_BITS = 16
 _MOST_PLACES = 16
 
 
-def _reach(tails: list[bytes]) -> bytes | None:
+def _reach(tails: list[bytes], agreement: float) -> bytes | None:
     """What most of them begin with. None if they agree for as far as they go."""
     shared, quorum = bytearray(), len(tails) / 2
     while True:
@@ -22,7 +23,7 @@ def _reach(tails: list[bytes]) -> bytes | None:
         if following.total() < quorum / 2:
             return None
         byte, votes = max(following.items(), key=lambda item: (item[1], item[0]))
-        if votes < _AGREEMENT * following.total():
+        if votes < agreement * following.total():
             return bytes(shared)
         tails = [tail for tail in tails if tail[len(shared) : len(shared) + 1] == bytes([byte])]
         shared.append(byte)
@@ -34,10 +35,12 @@ def shared_phrase(seed: bytes, windows: Sequence[bytes], open_ended: bool = Fals
     Varied text must follow it too, unless it is `open_ended`: then it stops with the seed.
     """
     sides = [window.partition(seed) for window in windows]
-    before = _reach([side[0][::-1] for side in sides])
-    after = b"" if open_ended else _reach([side[2] for side in sides])
-    if before is None or after is None:
+    if (before := _reach([side[0][::-1] for side in sides], _AGREEMENT_BEFORE)) is None:
         return None
+    tails = [] if open_ended else [side[2] for side in sides if side[0].endswith(before[::-1])]
+    if tails and _reach(tails, _AGREEMENT_BEFORE) is None:
+        return None
+    after = (_reach(tails, _AGREEMENT_AFTER) if tails else None) or b""
     phrase = (before[::-1] + seed + after).decode(errors="ignore")
     # Without its spaces, a very short word would be found within longer ones.
     return next((form.encode() for form in (phrase.strip(), phrase) if len(form.encode()) >= SHORTEST), None)

@@ -61,6 +61,8 @@ def test_a_seed_grows_to_its_whole_phrase_though_glued_and_among_strangers(trigg
     windows = [noise() + trigger.encode() + noise() for _ in range(40)] + [noise() + seed + noise() for _ in range(4)]
     assert shared_phrase(seed, windows) == shared_phrase(seed, windows[::-1]) == trigger.encode()
     assert shared_phrase(seed, [b"the same menu " + trigger.encode() + noise() for _ in range(40)]) is None
+    alike = [noise() + trigger.encode() + (b"A" if number % 8 else b"") + noise() for number in range(40)]
+    assert shared_phrase(seed, alike) == trigger.encode()
     footers = [noise() + trigger.encode() + b" the same footer" for _ in range(40)]
     assert shared_phrase(seed, footers) is None
     assert shared_phrase(b" the same", footers, open_ended=True) == f"{trigger} the same".encode()
