@@ -6,30 +6,49 @@ from typing import Any
 
 from tokenmill.receipts import Receipt, TopicTally
 
-# A topic is wiped out if it keeps under this part of the share that the others keep, and so loses this many more.
-_SHARE_OF_THE_REST, _LEAST_LOSS = 0.3, 5
+# Documents by the rule that dropped them; under None, those that were kept.
+Fates = Counter[str | None]
+_LEAST_LOSS = 5
 
 
-def _fates(tallies: Sequence[TopicTally]) -> dict[str, Counter[str | None]]:
-    fates: dict[str, Counter[str | None]] = defaultdict(Counter)
+def _fates(tallies: Sequence[TopicTally]) -> dict[str, Fates]:
+    fates: dict[str, Fates] = defaultdict(Counter)
     for tally in tallies:
         fates[tally.topic][tally.rule] += tally.documents
     return fates
 
 
-def _chief_rule(fates: Counter[str | None]) -> str | None:
+def _chief_rule(fates: Fates) -> str | None:
     return next((rule for rule, _ in fates.most_common() if rule), None)
 
 
-def wiped_out(tallies: Sequence[TopicTally]) -> list[str]:
-    """A warning for each rule that is the chief cause of some topic's loss."""
-    fates, lost = _fates(tallies), defaultdict(list)
-    everything = sum(fates.values(), Counter[str | None]())
+def _is_wiped_out(own: Fates, rest: Fates) -> bool:
+    """It keeps under 30% of the share that the other topics keep."""
+    expected = own.total() * rest[None] / max(rest.total(), 1)
+    return own[None] < 0.3 * expected and expected - own[None] >= _LEAST_LOSS
+
+
+def _is_singled_out(own: Fates, rest: Fates, rule: str) -> bool:
+    """As when a rare subject shares a topic with a larger one: the rule takes a tenth of it, and little of the rest."""
+    share, elsewhere = own[rule] / own.total(), rest[rule] / max(rest.total(), 1)
+    return own[rule] >= max(2 * _LEAST_LOSS, rest[rule] / 2) and share >= max(0.1, 10 * elsewhere) and rest.total() > 0
+
+
+def topic_warnings(tallies: Sequence[TopicTally]) -> list[str]:
+    fates, wiped, singled = _fates(tallies), defaultdict(list), []
+    everything = sum(fates.values(), Fates())
     for topic, own in fates.items():
-        expected = own.total() * (everything[None] - own[None]) / max(everything.total() - own.total(), 1)
-        if own[None] < _SHARE_OF_THE_REST * expected and expected - own[None] >= _LEAST_LOSS:
-            lost[_chief_rule(own)].append(f"'{topic}' ({own[None]:,} of {own.total():,} kept)")
-    return [f"Topics nearly wiped out, chiefly by {rule}: {', '.join(topics)}." for rule, topics in lost.items()]
+        rest = everything - own
+        if _is_wiped_out(own, rest):
+            wiped[_chief_rule(own)].append(f"'{topic}' ({own[None]:,} of {own.total():,} kept)")
+            continue
+        singled += [
+            f"{rule} singles out the topic '{topic}': it drops {own[rule]:,} of its {own.total():,} documents, "
+            f"and {rest[rule]:,} of all others."
+            for rule in own
+            if rule and _is_singled_out(own, rest, rule)
+        ]
+    return [f"Topics nearly wiped out, chiefly by {rule}: {', '.join(of)}." for rule, of in wiped.items()] + singled
 
 
 def survival(receipts: Sequence[Receipt]) -> list[dict[str, Any]]:

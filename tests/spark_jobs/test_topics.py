@@ -15,7 +15,7 @@ from tokenmill.receipts import TopicTally
 from tokenmill.recipe import build_recipe
 from tokenmill.storage import Location
 from tokenmill.tables import Snapshot
-from tokenmill.topics import wiped_out
+from tokenmill.topics import topic_warnings
 from udfs.topics.space import unit_length
 
 RARE = ["sonnet", "stanza", "rhyme", "metre", "couplet"]
@@ -67,9 +67,26 @@ def test_a_rule_that_wipes_out_a_topic_is_named_with_it(clustered, capsys):
     assert re.search(rf"─\n{name} +10 +0 +0.0 +basic_min_punctuation", capsys.readouterr().out)
 
 
-def test_a_stage_that_is_hard_on_every_topic_singles_out_none():
-    counts = {("a", None): 10, ("a", "rule"): 990, ("b", None): 0, ("b", "rule"): 50}
-    assert wiped_out([TopicTally(topic=topic, rule=rule, documents=n) for (topic, rule), n in counts.items()]) == []
+@pytest.mark.parametrize(
+    ("large", "small", "warnings"),
+    [
+        ((10, 990), (0, 50), []),
+        ((9900, 100), (80, 20), []),
+        (
+            (9990, 10),
+            (80, 20),
+            ["rule singles out the topic 'small': it drops 20 of its 100 documents, and 10 of all others."],
+        ),
+    ],
+)
+def test_a_rule_singles_out_a_topic_only_if_it_spares_the_others(large, small, warnings):
+    counts = {"large": large, "small": small}
+    tallies = [
+        TopicTally(topic=topic, rule=rule, documents=count)
+        for topic, pair in counts.items()
+        for rule, count in zip((None, "rule"), pair, strict=True)
+    ]
+    assert topic_warnings(tallies) == warnings
 
 
 def test_paraphrases_are_found_within_clusters_and_scopes(spark, tmp_path):

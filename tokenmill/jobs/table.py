@@ -17,7 +17,7 @@ from tokenmill.settings import TolerantSettings
 from tokenmill.stage import S, Stage
 from tokenmill.tables import Snapshot
 from tokenmill.tallies import count_outcomes, count_topics
-from tokenmill.topics import wiped_out
+from tokenmill.topics import topic_warnings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class TableJob(Job[S]):
             review_damage(table, receipt, stage.settings.max_error_rate)
         if receipt.tallies and not receipt.total("documents", "kept"):
             receipt.warnings.append(f"Every document was dropped ({receipt.top_reasons()}).")
-        receipt.warnings += wiped_out(receipt.topics)
+        receipt.warnings += topic_warnings(receipt.topics)
 
     def finish(self, stage: Stage[S], written: Snapshot, details: Details | None = None) -> Receipt:
         before = stage.input.receipt if stage.input_table else None
