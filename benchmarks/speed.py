@@ -93,30 +93,15 @@ def rate_and_start_up(small: Run, large: Run, corpus: str, stages: list[str]) ->
     return rate, max(few - small.megabytes[corpus] / rate, 0)
 
 
-def _compile_kernels(texts: dict[str, list[str]]) -> None:
-    """Numba compiles once for each installation. In the small run, that would flatter the difference."""
-    import numpy as np
-
-    from benchmarks.junk import is_junk
-    from udfs.minhash import shingles, signature
-    from udfs.rules.profiles import Profile
-    from udfs.text.cleaning import Cleaner
-
-    for text in (texts["en"][0], texts["zh"][0]):
-        Cleaner().clean(text, "prose")
-        Profile.of({"gopher_min_words": 1, "c4_min_sentences": 1, "basic_min_chars": 1}).judge(text)
-        is_junk(text + " www.example.org" * 50)
-        signature(shingles(text, "prose", 5), *np.ones((2, 1), np.uint32))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=225, help="of English text in the large run")
     parser.add_argument("--peer-megabytes", type=float, default=60, help="the same for datatrove, which is far slower")
     args = parser.parse_args()
     texts = {language: web_texts(language) for language in ("en", "zh")}
-    _compile_kernels(texts)
     with tempfile.TemporaryDirectory() as scratch:
+        # Numba compiles once for each installation. In the small run, that would flatter the difference.
+        run_tokenmill(texts, _SMALL_MB, Path(scratch, "warm-up"))
         ours = [run_tokenmill(texts, size, Path(scratch, f"ours-{size}")) for size in (_SMALL_MB, args.megabytes)]
         tokenizer = Path(scratch, f"ours-{args.megabytes}/out-en/models/train_tokenizer/tokenizer.json")
         sizes = (_SMALL_MB, args.peer_megabytes)
