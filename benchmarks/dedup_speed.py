@@ -1,7 +1,8 @@
 """Speed, growth and shuffle of the jobs that cut repeats, and of decontaminate: python -m benchmarks.dedup_speed
 
-One Spark session warms up, and then runs every stage on a tiny input, a small one, and one ten times that. The large
-input is the small one under ten alphabets, so that both repeat themselves as much as the real text does.
+One Spark session runs every stage on a tiny input, a small one, and one ten times that. The large input is the small
+one under ten alphabets, so that both repeat themselves as much as the real text does. The JVM gets faster for some
+minutes, and the small runs differ by little more than that, so each size runs several times and its cheapest counts.
 """
 
 import argparse
@@ -28,7 +29,8 @@ from tokenmill.storage import Location
 _TIMES, _FILES = 10, 4
 _TINY_MB, _PEER_MB = 0.3, 4
 _JOBS = ("dedup_lines", "dedup_bloom", "dedup_substring", "benchmarks.every_window", "decontaminate")
-_SIZES = ("warm-up", "tiny", "small", "large")
+_SIZES = ("tiny", "small", "large")
+_RUNS = ("small", "large", "tiny", "small", "tiny", "small", "large", "tiny", "small")
 
 
 def _write_input(texts: list[str], megabytes: float, alphabets: int, folder: Path) -> float:
@@ -74,23 +76,24 @@ def run_tokenmill(folder: Path, jobs: list[str]) -> None:
     gsm8k = {"name": "gsm8k", "path": str(data_folder() / "benchmarks/gsm8k-test.jsonl")}
     own = {"decontaminate": {"benchmarks": [gsm8k | {"fields": ["question", "answer"]}]}}
     stages = [{"job": job, "input": "ingest", **own.get(job, {})} for job in jobs]
-    figures = {}
-    for size in _SIZES:
+    figures: dict[str, tuple[int, int]] = {}
+    for number, size in enumerate(_RUNS):
         written = {"sources": [{"name": "web", "path": size}], "stages": [{"job": "ingest"}, *stages]}
-        recipe = build_recipe(written, Location.of(folder), str(folder / f"out-{size}"))
+        recipe = build_recipe(written, Location.of(folder), str(folder / f"out-{number}"))
         for stage in recipe.stages:
             before = _shuffled_bytes(stage.spark)
-            print(f"[] {size}/{stage.name}: running", flush=True)
+            print(f"[] {size}/{stage.name}/{number}: running", flush=True)
             with _memory_readings() as readings:
                 list(run_stages(recipe, [stage]))
-            figures[f"{size}/{stage.name}"] = (max(readings), _shuffled_bytes(stage.spark) - before)
+            # Of the first runs, since a JVM keeps the heap that a large run made it take.
+            figures.setdefault(f"{size}/{stage.name}", (max(readings), _shuffled_bytes(stage.spark) - before))
     print("[] end: running", flush=True)
     (folder / "figures.json").write_text(json.dumps(figures))
 
 
 def _row(job: str, megabytes: dict[str, float], ours: dict[str, float], folder: Path) -> dict[str, Any]:
     figures = json.loads((folder / "figures.json").read_text())
-    tiny, small, large = (ours[f"{size}/{job}"] for size in _SIZES[1:])
+    tiny, small, large = (min(of for run, of in ours.items() if run.startswith(f"{size}/{job}/")) for size in _SIZES)
     (small_memory, _), (memory, shuffled) = figures[f"small/{job}"], figures[f"large/{job}"]
     return {
         "stage": job,
@@ -116,7 +119,7 @@ def main() -> None:
     texts = web_texts("en")
     random.Random(0).shuffle(texts)
     peer = min(_PEER_MB, args.megabytes)
-    inputs = {"warm-up": (peer, 1), "tiny": (_TINY_MB, 1), "peer": (peer, 1)}
+    inputs = {"tiny": (_TINY_MB, 1), "peer": (peer, 1)}
     inputs |= {"small": (args.megabytes, 1), "large": (args.megabytes, _TIMES)}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

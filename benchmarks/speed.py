@@ -6,6 +6,7 @@ of the small run is start-up.
 
 import argparse
 import json
+import math
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from benchmarks.meter import START_UP, cpu_seconds_by_stage
 from tokenmill.console import print_table
 
 _SMALL_MB = 5
+_MEASURABLE_SECONDS = 0.1
 # Chinese runs at a fraction of the size, since both sides spend most of their time on it in jieba.
 _CHINESE_SHARE = 0.25
 # Every stage reads the same English text, so that none is measured on what another left.
@@ -89,7 +91,8 @@ def run_datatrove(texts: dict[str, list[str]], megabytes: float, folder: Path, t
 
 def rate_and_start_up(small: Run, large: Run, corpus: str, stages: list[str]) -> tuple[float, float]:
     few, many = (sum(run.seconds[stage] for stage in stages) for run in (small, large))
-    rate = (large.megabytes[corpus] - small.megabytes[corpus]) / max(many - few, 0.01)
+    more = large.megabytes[corpus] - small.megabytes[corpus]
+    rate = more / (many - few) if many - few >= _MEASURABLE_SECONDS else math.inf
     return rate, max(few - small.megabytes[corpus] / rate, 0)
 
 
