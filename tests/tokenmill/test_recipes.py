@@ -127,7 +127,7 @@ def test_nobody_elses_table_is_replaced(tmp_path, refused):
 @pytest.mark.parametrize(
     ("steps", "tokenizer", "middle"),
     [
-        ([], None, "clean filter_rules dedup_minhash train_tokenizer encode mix"),
+        ([], None, "clean filter_junk filter_rules dedup_minhash train_tokenizer encode mix"),
         (["clean", "dedup"], None, "clean dedup_minhash train_tokenizer encode"),
         (["mix"], "tok.json", "encode mix"),
     ],
@@ -152,4 +152,4 @@ def test_each_folder_is_a_source_and_the_output_is_none(raw, capsys):
         "raw",
     ]
     main(["plan", "--input", "raw", "--output", "raw/out"])
-    assert capsys.readouterr().out.count("run: it has not run yet") == 8
+    assert capsys.readouterr().out.count("run: it has not run yet") == 9
