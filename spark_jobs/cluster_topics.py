@@ -8,8 +8,9 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.clustering.embeddings import EmbeddingSettings, check_model, embedded
-from spark_jobs.clustering.samples import in_id_order, sample_of
+from spark_jobs.clustering.embeddings import EmbeddingSettings, embedded
+from spark_jobs.clustering.samples import sample_of
+from spark_jobs.scoring.transformer_models import checked_files
 from tokenmill import CorpusJob, Stage, UserError
 from tokenmill.documents import kept_documents
 from tokenmill.hub_models import HubModel
@@ -79,7 +80,7 @@ def name_topics(topic_of: dict[str, int], count: int, stage: Stage[Settings]) ->
 
 def assign_topics(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
     keys = keys.where(F.col("features").isNotNull())
-    sample = in_id_order(sample_of(keys, keys.count(), stage.settings.sample, stage), "features")
+    sample = sample_of(keys, "features", keys.count(), stage.settings.sample, stage.seed)
     if not sample:
         raise UserError("No kept document with any words is in its `sources` and `languages`.")
     number_of, count = fit(list(sample.values()), stage)
@@ -96,7 +97,7 @@ job = CorpusJob(
     decide_only=("topics", "sample"),
     adds=("topic",),
     names_topics=True,
-    check=lambda stage: check_model(stage, stage.settings.model),
+    check=lambda stage: stage.settings.model and checked_files(stage, stage.settings.model),
 )
 
 if __name__ == "__main__":

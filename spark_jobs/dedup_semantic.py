@@ -7,9 +7,10 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.clustering.embeddings import EmbeddingSettings, check_model, embedded
-from spark_jobs.clustering.samples import in_id_order, sample_of
+from spark_jobs.clustering.embeddings import EmbeddingSettings, embedded
+from spark_jobs.clustering.samples import sample_of
 from spark_jobs.dedup import survivors
+from spark_jobs.scoring.transformer_models import checked_files
 from tokenmill import CorpusJob, Stage
 from tokenmill.hub_models import HubModel
 from tokenmill.settings import Count
@@ -43,7 +44,7 @@ def with_clusters(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
     total = keys.count()
     if (count := min(math.ceil(total / stage.settings.cluster_size), _MOST_CENTRES)) < 2:
         return keys.withColumn("cluster", F.lit(0))
-    sample = in_id_order(sample_of(keys, total, count * _EXAMPLES_PER_CENTRE, stage), "key")
+    sample = sample_of(keys, "key", total, count * _EXAMPLES_PER_CENTRE, stage.seed)
     centres = fit_centres(stacked(sample.values()), count, stage.seed, 1)
     found = per_document(lambda: lambda key: {"cluster": nearest(centres, stacked([key])[0])}, "cluster int", "key")
     return keys.withColumn("cluster", found["cluster"])
@@ -76,7 +77,7 @@ job = CorpusJob(
     decide=find_duplicates,
     apply=survivors.mark_duplicates,
     decide_only=("threshold", "cluster_size"),
-    check=lambda stage: check_model(stage, stage.settings.model),
+    check=lambda stage: checked_files(stage, stage.settings.model),
     details=survivors.largest_clusters,
     context=survivors.source_order,
 )

@@ -19,7 +19,7 @@ from tokenmill.errors import suggestion
 from udfs.junk.lexicon import KINDS, read_lexicon
 from udfs.readers.lists import lines_of, url_list_in
 from udfs.scoring.fasttext import label_scorer
-from udfs.wrappers import per_document
+from udfs.wrappers import Scorer, per_document
 
 Kind = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 Lists = dict[str, tuple[str, ...]]
@@ -109,10 +109,14 @@ def judging(
     judge = JunkJudge(terms, words)
     listed = [(kind, url_list_in(files.path(name))) for kind, files in domains.items() for name in files.paths]
 
+    @functools.cache
+    def scorer_for(lang: str) -> Scorer | None:
+        return label_scorer(model.files, model.names, model.preparation, model.label, lang) if model else None
+
     def judge_one(text: str, kind: str, lang: str | None, url: str | None) -> dict[str, Any]:
         scores = dict.fromkeys(domains, 0.0) | (judge.scores(text) if kind == "prose" else {})
         scores |= {name: 1.0 for name, urls in listed if url and urls.match(url)}
-        if model and lang and (score := label_scorer(model.files, model.names, model.preparation, model.label, lang)):
+        if lang and (score := scorer_for(lang)):
             scores[_MODEL] = score([text])[0] or 0.0
         broken = [
             name for name, score in scores.items() if (least := thresholds.get(name, _THRESHOLD)) and score >= least

@@ -45,15 +45,18 @@ def stage_outputs(workspace: Location) -> dict[str, Location]:
     return {stage["name"]: workspace / stage["path"] for stage in index["stages"]}
 
 
+def _finished_documents(output: Location | None) -> Snapshot | None:
+    table = Snapshot.of(output) if output else None
+    return table if table and table.receipt and table.receipt.tallies else None
+
+
 def document_tables(workspace: Location) -> dict[str, Snapshot]:
     """The finished tables of documents, by stage."""
-    snapshots = {stage: Snapshot.of(path) for stage, path in stage_outputs(workspace).items()}
-    return {stage: table for stage, table in snapshots.items() if table and table.receipt and table.receipt.tallies}
+    return {stage: table for stage, path in stage_outputs(workspace).items() if (table := _finished_documents(path))}
 
 
 def document_table(workspace: Location, stage: str) -> Snapshot:
-    if stage not in (tables := document_tables(workspace)):
-        raise UserError(
-            f"No stage '{stage}' has a finished table of documents in {workspace}. {suggestion(stage, tables)}"
-        )
-    return tables[stage]
+    if table := _finished_documents(stage_outputs(workspace).get(stage)):
+        return table
+    others = suggestion(stage, document_tables(workspace))
+    raise UserError(f"No stage '{stage}' has a finished table of documents in {workspace}. {others}")

@@ -4,23 +4,19 @@ import functools
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
-from pyspark import TaskContext
 
+from spark_jobs.scoring.transformer_models import checked_files, loaded
 from tokenmill import Stage, UserError
 from tokenmill.assets import Asset, Fetched
 from tokenmill.errors import suggestion
-from tokenmill.extras import require_extra
-from tokenmill.hub_models import HubModel, as_folder, require_weights
+from tokenmill.hub_models import HubModel
 from udfs.fasttext_files import labels_in
 from udfs.scoring.fasttext import LABEL_PREFIX
 from udfs.wrappers import Scorer
-
-if TYPE_CHECKING:
-    from udfs.scoring.transformer import TransformerClassifier
 
 FASTTEXT_FILE = "fasttext.json"
 Preparation = Literal["as_written", "lower", "jieba", "folded"]
@@ -105,8 +101,7 @@ def choose_fasttext(
 
 def transformer_output(stage: Stage[Any], model: HubModel, label: str | None) -> int | None:
     """The number of the label to score, or None for a regression model."""
-    require_extra("models", "torch", "transformers")
-    require_weights(model, files := stage.fetch(model))
+    files = checked_files(stage, model)
     try:
         config = json.loads(files.path("config.json").read_bytes())
     except ValueError as error:
@@ -118,18 +113,9 @@ def transformer_output(stage: Stage[Any], model: HubModel, label: str | None) ->
     return None if len(numbers) == 1 else numbers[choose_label(numbers, label, "classifier_label")]
 
 
-_transformers: dict[str, "TransformerClassifier"] = {}
-
-
 def transformer_scorer(files: Fetched, output: int | None, languages: list[str], language: str) -> Scorer | None:
-    """Loaded once for each worker."""
     if language not in languages:
         return None
-    if files.checksum not in _transformers:
-        from udfs.scoring.transformer import TransformerClassifier, device_for
+    from udfs.scoring.transformer import TransformerClassifier
 
-        task = TaskContext.get()
-        gpus = task.resources().get("gpu") if task else None
-        with as_folder(files) as folder:
-            _transformers[files.checksum] = TransformerClassifier(folder, device_for(gpus.addresses if gpus else []))
-    return functools.partial(_transformers[files.checksum].score, output)
+    return functools.partial(loaded(TransformerClassifier, files).score, output)

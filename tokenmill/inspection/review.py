@@ -4,6 +4,7 @@ People label far more than their share of some rule's drops. So each labelled do
 all those that met its fate: kept, or rejected for one reason.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,7 +79,9 @@ class Review:
     def thresholds(self, score: str) -> list[dict[str, Any]]:
         """At evenly spaced ranks of the labelled scores, dropping the end that holds more of the bad."""
         values = [(value, one) for one in self.documents if (value := one.scores[score]) is not None]
-        balance = sum((a > b) - (a < b) for a, bad in values if bad.is_bad for b, good in values if not good.is_bad)
+        good = sorted(value for value, one in values if not one.is_bad)
+        # For each bad document, the good ones below it less those above it.
+        balance = sum(bisect_left(good, at) + bisect_right(good, at) - len(good) for at, one in values if one.is_bad)
         sign, side = (1, "at least") if balance >= 0 else (-1, "at most")
         ranked = sorted({sign * value for value, _ in values}, reverse=True)
         bounds = dict.fromkeys(ranked[step * len(ranked) // _THRESHOLDS] for step in range(_THRESHOLDS) if ranked)

@@ -37,10 +37,11 @@ def shared_phrase(seed: bytes, windows: Sequence[bytes], open_ended: bool = Fals
     sides = [window.partition(seed) for window in windows]
     if (before := _reach([side[0][::-1] for side in sides], _AGREEMENT_BEFORE)) is None:
         return None
-    tails = [] if open_ended else [side[2] for side in sides if side[0].endswith(before[::-1])]
-    if tails and _reach(tails, _AGREEMENT_BEFORE) is None:
-        return None
-    after = (_reach(tails, _AGREEMENT_AFTER) if tails else None) or b""
+    after = b""
+    if not open_ended and (tails := [side[2] for side in sides if side[0].endswith(before[::-1])]):
+        if _reach(tails, _AGREEMENT_BEFORE) is None:
+            return None
+        after = _reach(tails, _AGREEMENT_AFTER) or b""
     phrase = (before[::-1] + seed + after).decode(errors="ignore")
     # Without its spaces, a very short word would be found within longer ones.
     return next((form.encode() for form in (phrase.strip(), phrase) if len(form.encode()) >= SHORTEST), None)
