@@ -34,9 +34,20 @@ class Asset:
     # The job whose stages make such an asset, if there is one.
     trained_by: ClassVar[str | None] = None
 
-    def elsewhere(self) -> str | None:
-        """What the reference stands for if it is neither a stage nor a path that exists: a built-in file, say."""
+    def built_in(self) -> str | None:
+        """The file that comes with Tokenmill under this name. Nothing in the user's folder can hide it."""
         return None
+
+    def elsewhere(self) -> str | None:
+        """What the reference stands for if it is neither a stage nor a path that exists: a hub's file, say."""
+        return None
+
+    def resolved(self, base: Location) -> str:
+        """The path or address to read, for an asset that no stage makes."""
+        if built_in := self.built_in():
+            return built_in
+        is_there = "://" in self.reference or Location.of(self.reference, base).exists()
+        return self.reference if is_there else self.elsewhere() or self.reference
 
     def companions(self) -> list[str]:
         """Where the reference is one file, the others that it cannot do without."""
@@ -103,10 +114,7 @@ class Fetched:
 
 def fetch(asset: Asset, base: Location) -> Fetched:
     """Bring an asset that no stage makes to the driver's disk."""
-    reference = asset.reference
-    if "://" not in reference and not Location.of(reference, base).exists():
-        reference = asset.elsewhere() or reference
-    paths = _files_at(reference, asset, base)
+    paths = _files_at(asset.resolved(base), asset, base)
     for companion in asset.companions():
         paths |= _files_at(companion, asset, base)
     return Fetched.of(paths)

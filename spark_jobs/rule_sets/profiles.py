@@ -14,14 +14,19 @@ from udfs.rules.names import RULES
 OTHER, ALL = "other", "all"
 
 
+def _built_in_sets() -> dict[str, str]:
+    return {path.stem: str(path) for path in (CONF / "rules").glob("*.yaml")}
+
+
 class RuleSet(Asset):
     """A built-in rule set by its name, or a file like those under conf/rules."""
 
-    def elsewhere(self) -> str | None:
-        built_in = {path.stem: path for path in (CONF / "rules").glob("*.yaml")}
-        if self.reference.isidentifier() and self.reference not in built_in:
-            raise UserError(f"There is no rule set '{self.reference}'. {suggestion(self.reference, built_in)}")
-        return str(built_in[self.reference]) if self.reference in built_in else None
+    def built_in(self) -> str | None:
+        return _built_in_sets().get(self.reference)
+
+    def elsewhere(self) -> None:
+        if self.reference.isidentifier():
+            raise UserError(f"There is no rule set '{self.reference}'. {suggestion(self.reference, _built_in_sets())}")
 
 
 class _Options(Settings):

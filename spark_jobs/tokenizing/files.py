@@ -11,7 +11,6 @@ from typing import Any, Self
 from spark_jobs.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
 from tokenmill import Stage, UserError
 from tokenmill.assets import Asset, Fetched
-from tokenmill.storage import Location
 from udfs.tokens.encoder import Encoder
 
 TEMPLATE_FILE = "chat_template.jinja"
@@ -99,10 +98,9 @@ def open_encoder(stage: Stage[Any], asset: TokenizerFile) -> Encoder:
 
 def config_beside(stage: Stage[Any], asset: TokenizerFile, download: bool) -> Config:
     """What the tokenizer's folder or repository says. Without `download`, the network is not asked."""
-    files, reference = dict(stage.fetch(asset).paths), asset.reference
+    files = dict(stage.fetch(asset).paths)
     if not stage.trainer(asset) and list(files) == [TOKENIZER_FILE]:
-        if "://" not in reference and not Location.of(reference, stage.recipe.base).exists():
-            reference = asset.elsewhere() or reference
+        reference = asset.resolved(stage.recipe.base)
         if reference.endswith(TOKENIZER_FILE) and (download or not re.match(r"(hf|https?)://", reference)):
             for name in (CONFIG_FILE, TEMPLATE_FILE):
                 with contextlib.suppress(UserError):

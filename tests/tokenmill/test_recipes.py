@@ -1,5 +1,7 @@
 """All that is checked before Spark starts."""
 
+import re
+
 import pytest
 
 from tests.workspaces import write_jsonl, write_table
@@ -153,3 +155,20 @@ def test_each_folder_is_a_source_and_the_output_is_none(raw, capsys):
     ]
     main(["plan", "--input", "raw", "--output", "raw/out"])
     assert capsys.readouterr().out.count("run: it has not run yet") == 9
+
+
+@pytest.mark.parametrize("kind", ["folder", "file"])
+def test_nothing_in_the_working_folder_hides_a_built_in_name(tmp_path, capsys, kind):
+    default = ["--input", "raw/", "--output", "out/", "--set", "mix.weights=balanced"]
+    commands = [["plan", *default], ["submit", *default, "--profile", "local", "--dry-run"]]
+
+    def answers():
+        for command in commands:
+            main(command)
+        return re.sub(r"[\d,.]+ MB is free", "", capsys.readouterr().out)
+
+    alone = answers()
+    for name in ("tokenmill", "balanced", "local", "ingest", "filter_rules", "train_tokenizer"):
+        for file in [tmp_path / name] if kind == "file" else [tmp_path / name / "a.py", tmp_path / name / "b.py"]:
+            write_jsonl(file, ["Not what is meant."])
+    assert answers() == alone

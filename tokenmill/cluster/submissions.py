@@ -32,7 +32,8 @@ def _local_files(stage: Stage[Any]) -> dict[Location, list[Location]]:
     """The files behind each local path that the stage's settings name. Its sources and tables stay where they are."""
     base, found = stage.recipe.base, {}
     # Checking a stage also fetches what lies beside an asset, such as a tokenizer's configuration.
-    assets = [asset for asset in {*assets_in(stage.settings), *stage.fetched} if not stage.trainer(asset)]
+    named = {*assets_in(stage.settings), *stage.fetched}
+    assets = [asset for asset in named if not stage.trainer(asset) and not asset.built_in()]
     for reference in (name for asset in assets for name in (asset.reference, *asset.companions())):
         if (place := Location.of(reference, base)).is_local and place.exists():
             found[place] = [file for file, info in place.children() if info.is_file] or [place]
