@@ -17,7 +17,7 @@ import tokenmill
 from benchmarks.data import data_folder, texts_in
 from benchmarks.publish import publish
 from udfs.text.language import identify
-from udfs.tokens.encoder import Encoder
+from udfs.tokenizing.encoder import Encoder
 
 Tokens = NDArray[np.int32]
 _SEEDS, _VOCABULARY, _EOS = (0, 1, 2), 4096, 2
@@ -52,7 +52,7 @@ def _english(table: Path) -> list[Tokens]:
 
 
 def main() -> None:
-    from udfs.proxies.transformer import losses
+    from udfs.searching.transformer import losses
 
     data = data_folder()
     # Files with another field count as damaged and stay out. Nearly all are excerpts, which rules misjudge.

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from spark_jobs.ingest import Settings, read_options
-from spark_jobs.reading.repositories import mark_repositories
-from spark_jobs.reading.tasks import readings_of, rows_of
+from spark_jobs.lib.readers.repositories import mark_repositories
+from spark_jobs.lib.readers.tasks import readings_of, rows_of
 from tokenmill.sources import Source, list_files
 from tokenmill.storage import Location
 

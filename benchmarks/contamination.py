@@ -13,8 +13,8 @@ import regex
 
 from benchmarks.data import data_folder, texts_in, web_texts
 from benchmarks.suffix_array import words_of
-from spark_jobs.benchmark_items.reading import Item, read_items
 from spark_jobs.decontaminate import Settings
+from spark_jobs.lib.contamination.items import Item, read_items
 from tokenmill.console import print_table
 from tokenmill.recipe import build_recipe
 from tokenmill.storage import Location

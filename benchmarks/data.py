@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from udfs.readers.files import read_records
-from udfs.readers.records import InputFile, ReadOptions
+from udfs.records.records import InputFile, ReadOptions
 from udfs.text.language import identify
 
 _TEXT_FIELDS = ("text", "main_content", "raw_content", "contents", "content")

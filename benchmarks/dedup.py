@@ -18,8 +18,8 @@ import tokenmill
 from benchmarks.data import data_folder, texts_in, web_texts
 from benchmarks.suffix_array import suffix_array_marks, words_of
 from tokenmill.console import print_table
-from udfs.repeats.cutting import without
-from udfs.repeats.units import unit_spans
+from udfs.dedup.cutting import without
+from udfs.dedup.units import unit_spans
 
 _MIN_WORDS = 50
 _BANDS, _ROWS = 14, 8

@@ -15,8 +15,8 @@ from huggingface_hub import hf_hub_download
 
 from benchmarks.data import web_texts
 from tokenmill.console import print_table
+from udfs.tokenizing.encoder import Encoder
 from udfs.tokenizing.training import train_bpe
-from udfs.tokens.encoder import Encoder
 
 _PUBLISHED = ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 

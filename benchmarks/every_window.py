@@ -5,10 +5,10 @@ import dataclasses
 from pyspark.sql import DataFrame
 
 from spark_jobs import dedup_substring
-from spark_jobs.dedup.rounds import Inquiry
+from spark_jobs.lib.dedup.rounds import Inquiry
 from tokenmill import Stage
-from udfs.repeats.blocks import Block, Search
-from udfs.repeats.searches import covered
+from udfs.dedup.blocks import Block, Search
+from udfs.dedup.searches import covered
 
 
 def find_repeats(keys: DataFrame, stage: Stage[dedup_substring.Settings]) -> DataFrame:

@@ -18,7 +18,7 @@ from benchmarks.data import data_folder
 from benchmarks.extraction_data import SETS, LabelledPage, f1_by_set, labelled_pages, snippet_f1, snippet_pages
 from benchmarks.extraction_fit import Fitter
 from udfs.readers.pages import decode_body, fill_from_page
-from udfs.readers.records import ReadOptions, Record
+from udfs.records.records import ReadOptions, Record
 
 Extract = Callable[[LabelledPage], str]
 

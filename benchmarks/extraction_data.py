@@ -13,8 +13,8 @@ import numpy as np
 import regex
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
-from udfs.readers.records import InputFile
-from udfs.readers.streams import open_bytes
+from udfs.records.records import InputFile
+from udfs.records.streams import open_bytes
 
 SETS = ("scrapinghub", "magic-html-article", "magic-html-forum", "wcxb")
 SHINGLE_WORDS = 4

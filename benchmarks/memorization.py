@@ -16,8 +16,8 @@ from deltalake import DeltaTable, write_deltalake
 import tokenmill
 from benchmarks.data import data_folder, texts_in
 from tokenmill.console import print_table
-from udfs.passages import cut_passages
 from udfs.probing.scores import auc
+from udfs.text.passages import cut_passages
 
 MODEL = "distilbert/distilgpt2"
 # The file, the bytes in a passage and the passages in each half. GPT-2 spends two or three tokens on a Han character.

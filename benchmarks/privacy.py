@@ -17,9 +17,9 @@ from pathlib import Path
 
 from benchmarks.data import data_folder, texts_in
 from tokenmill.console import print_table
+from udfs.cleaning.text import Cleaner
 from udfs.privacy.kinds import KINDS, Kind
 from udfs.privacy.masking import Masker
-from udfs.text.cleaning import Cleaner
 from udfs.text.language import identify
 
 _FOLDERS = ("web", "wikipedia", "books", "math_science", "news")

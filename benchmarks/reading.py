@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from benchmarks.data import data_folder, texts_in
 from tokenmill.console import print_table
 from udfs.readers.files import read_rows
-from udfs.readers.records import InputFile, ReadOptions
+from udfs.records.records import InputFile, ReadOptions
 
 Rows = list[dict[str, Any]]
 

@@ -22,12 +22,12 @@ from benchmarks.scorer_data import LANGUAGES, POOL, TRAINING, WORKSPACE, documen
 from spark_jobs.train_kenlm import Settings
 from tokenmill.assets import Asset, Fetched, fetch
 from tokenmill.console import print_table
+from tokenmill.spark.wrappers import Scorer
 from tokenmill.storage import Location
 from udfs.scoring.dsir import weigher
 from udfs.scoring.fasttext import label_scorer
 from udfs.scoring.kenlm import LanguageModel, language_model
 from udfs.scoring.metrics import auc
-from udfs.wrappers import Scorer
 
 Row = dict[str, object]
 Texts = Callable[..., list[str]]

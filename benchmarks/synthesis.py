@@ -12,13 +12,13 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from benchmarks.data import data_folder, texts_in
-from spark_jobs.endpoints.client import Client
-from spark_jobs.synthesis.settings import SynthesisSettings
-from spark_jobs.synthesis.writing import Order, write
+from spark_jobs.lib.endpoints.client import Client
+from spark_jobs.lib.synthesis.settings import SynthesisSettings
+from spark_jobs.lib.synthesis.writing import Order, write
 from tokenmill.console import print_table
 from tokenmill.storage import Location
-from udfs.passages import cut_passages
 from udfs.synthesis.answers import fault_of
+from udfs.text.passages import cut_passages
 
 _ANSWER_BYTES = 3000
 _SIZES = (1000, 5000)

@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, ByteSize, Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.tokenizing.files import TokenizerFile, open_encoder
-from spark_jobs.tokenizing.passages import draw_texts, group_sizes
+from spark_jobs.lib.tokenizing.files import TokenizerFile, open_encoder
+from spark_jobs.lib.tokenizing.passages import draw_texts, group_sizes
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.receipts import Details
 from tokenmill.settings import Size, one_or_many

@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.scoring.columns import number, table_columns
-from spark_jobs.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
-from spark_jobs.scoring.samples import by_value
+from spark_jobs.lib.scoring.columns import number, table_columns
+from spark_jobs.lib.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
+from spark_jobs.lib.scoring.samples import by_value
 from tokenmill import CorpusJob, Stage, StageSettings
 from tokenmill.documents import in_scope
 from tokenmill.receipts import Cutoffs, Details

@@ -9,16 +9,16 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType
 
-from spark_jobs.privacy.columns import other_columns, with_masked_columns
-from spark_jobs.privacy.policy import Pii, report_findings, require_maskable, warn_of_history
+from spark_jobs.lib.privacy.columns import other_columns, with_masked_columns
+from spark_jobs.lib.privacy.policy import Pii, report_findings, require_maskable, warn_of_history
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.assets import Asset, Fetched
 from tokenmill.documents import with_results
 from tokenmill.receipts import Details
+from tokenmill.spark.wrappers import per_document
 from udfs.chat.turns import TURNS_TYPE
 from udfs.privacy.kinds import Action, Kind
 from udfs.text import language_models
-from udfs.wrappers import per_document
 
 FIELDS = (
     "text string, changes map<string,bigint>, lang string, script string, hidden_text string, "
@@ -45,8 +45,8 @@ class Settings(StageSettings):
 def cleaning(
     fix_mojibake: bool, mask_urls: bool, pii: dict[Kind, Action], model: Fetched | None
 ) -> Callable[..., dict[str, Any]]:
-    from udfs.text.cleaning import Cleaner
-    from udfs.text.documents import DocumentCleaner
+    from udfs.cleaning.documents import DocumentCleaner
+    from udfs.cleaning.text import Cleaner
 
     return DocumentCleaner(Cleaner(fix_mojibake, mask_urls), pii, language_models.load(model.path()) if model else None)
 

@@ -13,13 +13,13 @@ from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.benchmark_items.reading import Benchmarks, Item, items_digest, read_items
+from spark_jobs.lib.contamination.items import Benchmarks, Item, items_digest, read_items
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.commits import own_snapshot, replace_table
 from tokenmill.documents import with_results
 from tokenmill.receipts import Details
+from tokenmill.spark.wrappers import per_document
 from tokenmill.storage import Location
-from udfs.wrappers import per_document
 
 if TYPE_CHECKING:
     from udfs.contamination.index import Index

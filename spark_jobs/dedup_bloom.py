@@ -9,9 +9,9 @@ from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.dedup import passages, survivors
-from spark_jobs.dedup.earlier import DedupJob, check_against
-from spark_jobs.dedup.rounds import Inquiry
+from spark_jobs.lib.dedup import passages, survivors
+from spark_jobs.lib.dedup.earlier import DedupJob, check_against
+from spark_jobs.lib.dedup.rounds import Inquiry
 from tokenmill import Stage, UserError
 from tokenmill.settings import Count
 
@@ -69,8 +69,8 @@ def check(stage: Stage[Settings]) -> None:
 
 
 def find_repeats(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    from udfs.repeats.judges import SUMMARY, filtering
-    from udfs.repeats.searches import seen_ngrams
+    from udfs.dedup.judges import SUMMARY, filtering
+    from udfs.dedup.searches import seen_ngrams
 
     settings = stage.settings
     ngrams = keys.agg(F.sum(F.greatest(F.col("units") - settings.ngram_words + 1, F.lit(0)))).collect()[0][0] or 0

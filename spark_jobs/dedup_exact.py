@@ -8,10 +8,10 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.dedup import survivors
-from spark_jobs.dedup.earlier import DedupJob, check_against
+from spark_jobs.lib.dedup import survivors
+from spark_jobs.lib.dedup.earlier import DedupJob, check_against
 from tokenmill import Stage
-from udfs.wrappers import per_document
+from tokenmill.spark.wrappers import per_document
 
 
 class Settings(survivors.DedupSettings):
@@ -24,8 +24,8 @@ class Settings(survivors.DedupSettings):
 
 
 def keying(key: str, normalize: bool) -> Callable[[str, str], dict[str, Any]]:
-    from udfs.minhash import exact_key
-    from udfs.urls import canonical_url
+    from udfs.dedup.minhash import exact_key
+    from udfs.text.urls import canonical_url
 
     if key == "url":
         return lambda url, kind: {"key": exact_key(canonical_url(url) if normalize else url, False)}

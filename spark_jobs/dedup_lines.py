@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field
 from pyspark.sql import DataFrame
 
-from spark_jobs.dedup import passages, survivors
-from spark_jobs.dedup.earlier import DedupJob, check_against
-from spark_jobs.dedup.rounds import Inquiry
+from spark_jobs.lib.dedup import passages, survivors
+from spark_jobs.lib.dedup.earlier import DedupJob, check_against
+from spark_jobs.lib.dedup.rounds import Inquiry
 from tokenmill import Stage
 
 
@@ -18,7 +18,7 @@ class Settings(passages.PassageSettings):
 
 
 def find_repeats(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    from udfs.repeats.searches import repeated_lines
+    from udfs.dedup.searches import repeated_lines
 
     keep_one = stage.settings.keep == "one"
     inquiry = Inquiry.over(keys, stage, lambda block: repeated_lines(block, keep_one))

@@ -7,9 +7,9 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.dedup import signatures, survivors
-from spark_jobs.dedup.bands import all_copies, bucket_members
-from spark_jobs.dedup.earlier import DedupJob, check_against
+from spark_jobs.lib.dedup import signatures, survivors
+from spark_jobs.lib.dedup.bands import all_copies, bucket_members
+from spark_jobs.lib.dedup.earlier import DedupJob, check_against
 from tokenmill import Stage
 
 

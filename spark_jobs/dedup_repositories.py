@@ -8,10 +8,10 @@ from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.dedup import survivors
-from spark_jobs.dedup.bands import bucket_members, choose_bands, near_copies
+from spark_jobs.lib.dedup import survivors
+from spark_jobs.lib.dedup.bands import bucket_members, choose_bands, near_copies
 from tokenmill import CorpusJob, Stage, StageSettings
-from udfs.wrappers import per_document
+from tokenmill.spark.wrappers import per_document
 
 FIELDS = "repository string, path string, bytes bigint, is_whole boolean, stars bigint, signature array<int>"
 _HASHES = 128
@@ -28,7 +28,7 @@ class Settings(StageSettings):
 
 
 def sketching(seed: int) -> Callable[[str, str, str, str], dict[str, Any]]:
-    from udfs.code.sketches import Sketcher
+    from udfs.dedup.sketches import Sketcher
 
     return Sketcher(seed, _HASHES).sketch
 

@@ -7,14 +7,14 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.clustering.embeddings import EmbeddingSettings, embedded
-from spark_jobs.clustering.samples import sample_of
-from spark_jobs.dedup import survivors
-from spark_jobs.scoring.transformer_models import checked_files
+from spark_jobs.lib.dedup import survivors
+from spark_jobs.lib.scoring.transformer_models import checked_files
+from spark_jobs.lib.topics.embeddings import EmbeddingSettings, embedded
+from spark_jobs.lib.topics.samples import sample_of
 from tokenmill import CorpusJob, Stage
 from tokenmill.hub_models import HubModel
 from tokenmill.settings import Count
-from udfs.wrappers import per_document
+from tokenmill.spark.wrappers import per_document
 
 # The driver fits at most so many centres. Executors split each cluster further.
 _MOST_CENTRES, _EXAMPLES_PER_CENTRE = 2000, 50

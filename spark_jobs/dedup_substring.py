@@ -3,9 +3,9 @@
 from pydantic import Field
 from pyspark.sql import DataFrame
 
-from spark_jobs.dedup import passages, survivors
-from spark_jobs.dedup.earlier import DedupJob, check_against
-from spark_jobs.dedup.rounds import Inquiry
+from spark_jobs.lib.dedup import passages, survivors
+from spark_jobs.lib.dedup.earlier import DedupJob, check_against
+from spark_jobs.lib.dedup.rounds import Inquiry
 from tokenmill import Stage
 
 
@@ -16,7 +16,7 @@ class Settings(passages.PassageSettings):
 
 
 def find_repeats(keys: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    from udfs.repeats.searches import repeated_passages
+    from udfs.dedup.searches import repeated_passages
 
     width = stage.settings.min_words
     # One round for the anchors, and one for the windows around those that recur.

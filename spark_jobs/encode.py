@@ -10,17 +10,24 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.tokenizing.files import Config, TokenizerFile, config_beside, named_tokens, open_encoder, tokenizer_file
-from spark_jobs.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
+from spark_jobs.lib.tokenizing.files import (
+    Config,
+    TokenizerFile,
+    config_beside,
+    named_tokens,
+    open_encoder,
+    tokenizer_file,
+)
+from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.assets import Asset, Fetched
 from tokenmill.documents import with_results
 from tokenmill.errors import suggestion
 from tokenmill.receipts import Details
+from tokenmill.spark.wrappers import per_document
 from udfs.chat.turns import Layout, Turn, conversation, split_turns
+from udfs.tokenizing.encoder import load_encoder
 from udfs.tokenizing.infilling import USUAL_SENTINELS, rearranged
-from udfs.tokens.encoder import load_encoder
-from udfs.wrappers import per_document
 
 # What fits one piece of `mix` by default. A longer document would have its middle cut off from its prefix.
 _MOST_INFILLED_TOKENS = 8191

@@ -2,11 +2,11 @@
 
 from pyspark.sql import DataFrame
 
-from spark_jobs.exporting.settings import ExportSettings
-from spark_jobs.exporting.text import text_dataset
-from spark_jobs.exporting.tokens import token_dataset
-from spark_jobs.mixing.mixture import plan_mixture
-from spark_jobs.mixing.phases import MixSettings
+from spark_jobs.lib.exporting.settings import ExportSettings
+from spark_jobs.lib.exporting.text import text_dataset
+from spark_jobs.lib.exporting.tokens import token_dataset
+from spark_jobs.lib.mixing.mixture import plan_mixture
+from spark_jobs.lib.mixing.phases import MixSettings
 from tokenmill import Stage, UserError
 from tokenmill.errors import suggestion
 from tokenmill.jobs.export import Dataset, ExportJob, document_columns

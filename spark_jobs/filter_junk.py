@@ -7,9 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 from pyspark.sql import DataFrame
 
-from spark_jobs.rule_sets.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
-from spark_jobs.scoring.classifiers import FastTextChoice, FastTextModel, Preparation, choose_fasttext
-from spark_jobs.scoring.samples import with_language
+from spark_jobs.lib.rules.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
+from spark_jobs.lib.scoring.classifiers import FastTextChoice, FastTextModel, Preparation, choose_fasttext
+from spark_jobs.lib.scoring.samples import with_language
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.assets import Asset, Fetched
 from tokenmill.bundled import CONF
@@ -17,10 +17,10 @@ from tokenmill.digests import digest
 from tokenmill.documents import with_results
 from tokenmill.errors import suggestion
 from tokenmill.receipts import ANY_LANGUAGE, Cutoffs
+from tokenmill.spark.wrappers import Scorer, per_document
 from udfs.junk.lexicon import KINDS, read_lexicon
-from udfs.readers.lists import lines_of, url_list_in
+from udfs.records.lists import lines_of, url_list_in
 from udfs.scoring.fasttext import label_scorer
-from udfs.wrappers import Scorer, per_document
 
 Kind = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 Lists = dict[str, tuple[str, ...]]

@@ -8,17 +8,17 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.licensing import takedown
+from spark_jobs.lib.licensing import takedown
 from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.assets import Asset
 from tokenmill.documents import with_results
 from tokenmill.receipts import Details
 from tokenmill.settings import one_or_many
+from tokenmill.spark.wrappers import per_document
 from udfs.code.licenses import all_of
 from udfs.licensing.policy import LicensePolicy, opt_out
 from udfs.licensing.statements import stated_license
 from udfs.text.creative_commons import licences_in
-from udfs.wrappers import per_document
 
 _SIGNALS = ("robots", "tdm_reservation", "creative_commons")
 _LICENSES_SHOWN = 100

@@ -7,17 +7,17 @@ from typing import Any, Literal
 from pydantic import Field
 from pyspark.sql import DataFrame
 
-from spark_jobs.rule_sets.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
-from spark_jobs.rule_sets.profiles import OTHER, RuleSet, profile_keys
+from spark_jobs.lib.rules.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
+from spark_jobs.lib.rules.profiles import OTHER, RuleSet, profile_keys
 from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.assets import Asset, Fetched
 from tokenmill.documents import with_results
 from tokenmill.receipts import ANY_LANGUAGE, Cutoffs
 from tokenmill.settings import Languages
-from udfs.readers.lists import url_list_in
+from tokenmill.spark.wrappers import per_document
+from udfs.records.lists import url_list_in
 from udfs.rules.names import RULES, SIGNALS, signals_of
-from udfs.urls import UrlList
-from udfs.wrappers import per_document
+from udfs.text.urls import UrlList
 
 FIELDS = f"text string, changes map<string,bigint>, lang string, script string, {VERDICT_FIELDS}"
 Urls = tuple[str, ...] | Fetched

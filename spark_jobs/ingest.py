@@ -11,9 +11,9 @@ from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-from spark_jobs.reading.repositories import mark_repositories
-from spark_jobs.reading.survey import survey
-from spark_jobs.reading.tasks import Reading, readings_of, rows_of, share_out
+from spark_jobs.lib.readers.repositories import mark_repositories
+from spark_jobs.lib.readers.survey import survey
+from spark_jobs.lib.readers.tasks import Reading, readings_of, rows_of, share_out
 from tokenmill.errors import UserError
 from tokenmill.jobs.source import SourceJob, SourceSettings, Survey
 from tokenmill.settings import Size
@@ -21,8 +21,8 @@ from tokenmill.sources import Source, SourceFile
 from tokenmill.stage import Stage
 from udfs.chat.turns import TURNS_TYPE
 from udfs.licensing.statements import license_named
-from udfs.readers.records import ReadOptions
 from udfs.readers.where import compile_where
+from udfs.records.records import ReadOptions
 
 SCHEMA = (
     "id string, source string, source_id string, origin string, url string, shard int, text string, kind string, "

@@ -2,11 +2,11 @@
 
 from pyspark.sql import DataFrame
 
-from spark_jobs.mixing.mixture import describe, describe_request, plan_mixture
-from spark_jobs.mixing.phases import MixSettings, read_phases
-from spark_jobs.mixing.pools import Pooling
-from spark_jobs.mixing.quotas import Quotas
-from spark_jobs.mixing.weights import DEFAULT_BY, WeightsFile, read_weights
+from spark_jobs.lib.mixing.mixture import describe, describe_request, plan_mixture
+from spark_jobs.lib.mixing.phases import MixSettings, read_phases
+from spark_jobs.lib.mixing.pools import Pooling
+from spark_jobs.lib.mixing.quotas import Quotas
+from spark_jobs.lib.mixing.weights import DEFAULT_BY, WeightsFile, read_weights
 from tokenmill import Stage
 from tokenmill.assets import assets_in
 from tokenmill.jobs.plan import Plan, PlanJob

@@ -12,13 +12,13 @@ from pydantic import BeforeValidator, Field
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_jobs.dedup import signatures
-from spark_jobs.dedup.bands import all_copies, bucket_members, candidate_rate, compared, with_leaders
-from spark_jobs.dedup.s_curve import s_curve_svg
+from spark_jobs.lib.dedup import signatures
+from spark_jobs.lib.dedup.bands import all_copies, bucket_members, candidate_rate, compared, with_leaders
+from spark_jobs.lib.dedup.s_curve import s_curve_svg
 from tokenmill import ModelJob, ModelSettings, Stage
 from tokenmill.receipts import Details
 from tokenmill.settings import Count
-from udfs.wrappers import per_document
+from tokenmill.spark.wrappers import per_document
 
 _PAIRS_ON_EACH_SIDE = 2
 _CHARS_SHOWN, _CHARS_STORED = 40, 20_000

@@ -8,12 +8,13 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.benchmark_items.reading import items_digest
-from spark_jobs.endpoints.client import FAILED, Client
-from spark_jobs.endpoints.settings import Endpoint
-from spark_jobs.probing import passages
-from spark_jobs.probing.settings import ProbeSettings as Settings
-from spark_jobs.probing.verdicts import MIN_RECOVERED, judge, summary
+from spark_jobs.lib.contamination.items import items_digest
+from spark_jobs.lib.endpoints.client import FAILED, Client
+from spark_jobs.lib.endpoints.settings import Endpoint
+from spark_jobs.lib.endpoints.spool import Row, spooled, streamed
+from spark_jobs.lib.probing import passages
+from spark_jobs.lib.probing.settings import ProbeSettings as Settings
+from spark_jobs.lib.probing.verdicts import MIN_RECOVERED, judge, summary
 from tokenmill import Stage, UserError
 from tokenmill.assets import Fetched
 from tokenmill.commits import Wanted, sync_shards
@@ -23,8 +24,7 @@ from tokenmill.extras import require_extra
 from tokenmill.hub_models import HubModel, as_folder, require_weights
 from tokenmill.jobs.verdicts import VerdictJob
 from tokenmill.receipts import Details
-from tokenmill.spool import Row, spooled, streamed
-from udfs.wrappers import per_document
+from tokenmill.spark.wrappers import per_document
 
 TERMS = "terms array<string>, starts array<int>"
 RESTORED = "recovered array<string>, min_k double"
@@ -99,7 +99,7 @@ def passages_with_terms(stage: Stage[Settings]) -> DataFrame:
 
 
 def _ask_endpoint(rows: list[Row], stage: Stage[Settings]) -> Details:
-    from spark_jobs.probing.remote import RemoteTarget
+    from spark_jobs.lib.probing.remote import RemoteTarget
 
     if not (askable := [row for row in rows if len(row["terms"]) >= MIN_RECOVERED]):
         return {}

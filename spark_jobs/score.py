@@ -8,16 +8,16 @@ from pydantic import Field, model_validator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.scoring import classifiers
-from spark_jobs.scoring.classifiers import FastTextModel, Preparation
-from spark_jobs.scoring.importance import DsirModel, attachment_for, dsir_file
-from spark_jobs.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
-from spark_jobs.scoring.samples import with_language
+from spark_jobs.lib.scoring import classifiers
+from spark_jobs.lib.scoring.classifiers import FastTextModel, Preparation
+from spark_jobs.lib.scoring.importance import DsirModel, attachment_for, dsir_file
+from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
+from spark_jobs.lib.scoring.samples import with_language
 from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.documents import in_scope
 from tokenmill.hub_models import HubModel
 from tokenmill.receipts import Details
-from udfs.wrappers import Scorer, score_by_language
+from tokenmill.spark.wrappers import Scorer, score_by_language
 
 ScorerFor = Callable[[str], Scorer | None]
 COLUMNS = {

@@ -8,16 +8,16 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.poisoning.candidates import recurring_phrases
-from spark_jobs.poisoning.confirmation import holders, weigh, whole_phrases
-from spark_jobs.poisoning.report import triggers_found
-from spark_jobs.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
+from spark_jobs.lib.poisoning.candidates import recurring_phrases
+from spark_jobs.lib.poisoning.confirmation import holders, weigh, whole_phrases
+from spark_jobs.lib.poisoning.report import triggers_found
+from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
 from tokenmill import CorpusJob, Stage, StageSettings
 from tokenmill.assets import Fetched
 from tokenmill.documents import in_scope, kept_documents
 from tokenmill.settings import Count, Names
-from udfs.poison.signs import HIDDEN_TEXT
-from udfs.wrappers import per_document
+from tokenmill.spark.wrappers import per_document
+from udfs.poisoning.signs import HIDDEN_TEXT
 
 _FINDINGS = "marks array<struct<sign:string,offset:int,window:binary,centre:int>>, hidden string, unscored boolean"
 
@@ -36,7 +36,7 @@ class Settings(StageSettings):
 
 
 def marking(model: Fetched) -> Callable[..., dict[str, Any]]:
-    from udfs.poison.marks import findings
+    from udfs.poisoning.marks import findings
     from udfs.scoring.kenlm import language_model
 
     return functools.partial(findings, functools.partial(language_model, model))

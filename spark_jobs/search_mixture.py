@@ -10,18 +10,18 @@ import numpy as np
 from pydantic import Field
 from pyspark.sql import DataFrame
 
-from spark_jobs.mixing.pools import group_of
-from spark_jobs.searching.pools import Pool, draw_pools
-from spark_jobs.searching.regression import Array, Search, rank_correlation
-from spark_jobs.tokenizing.passages import Weights, group_sizes
-from spark_jobs.tokenizing.vocabulary import attached_tokenizer
+from spark_jobs.lib.mixing.pools import group_of
+from spark_jobs.lib.searching.pools import Pool, draw_pools
+from spark_jobs.lib.searching.regression import Array, Search, rank_correlation
+from spark_jobs.lib.tokenizing.passages import Weights, group_sizes
+from spark_jobs.lib.tokenizing.vocabulary import attached_tokenizer
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.errors import suggestion
 from tokenmill.extras import require_extra
 from tokenmill.receipts import Details
 from tokenmill.settings import Count, Names
-from udfs.proxies.ngram import MOST_ENTRIES
-from udfs.proxies.trials import Trials
+from udfs.searching.ngram import MOST_ENTRIES
+from udfs.searching.trials import Trials
 
 log = logging.getLogger("tokenmill.search")
 

@@ -8,11 +8,11 @@ from pydantic import Field, field_validator, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.scoring.columns import number, table_columns
-from spark_jobs.scoring.conditions import blaming_condition, columns_in
-from spark_jobs.scoring.importance import StoredDsir, attachment_for, kl_reduction
-from spark_jobs.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
-from spark_jobs.scoring.samples import lot
+from spark_jobs.lib.scoring.columns import number, table_columns
+from spark_jobs.lib.scoring.conditions import blaming_condition, columns_in
+from spark_jobs.lib.scoring.importance import StoredDsir, attachment_for, kl_reduction
+from spark_jobs.lib.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
+from spark_jobs.lib.scoring.samples import lot
 from tokenmill import CorpusJob, Stage, StageSettings
 from tokenmill.documents import in_scope
 from tokenmill.receipts import ANY_LANGUAGE, Cutoffs, Details

@@ -8,18 +8,18 @@ import mmh3
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.drawing.quotas import drawn, group_sizes, levelled
-from spark_jobs.endpoints.client import FAILED, OVER_BUDGET, Client
-from spark_jobs.synthesis.scans import read_scan, scanned_files
-from spark_jobs.synthesis.settings import SynthesisSettings as Settings
-from spark_jobs.synthesis.writing import Order, write
+from spark_jobs.lib.endpoints.client import FAILED, OVER_BUDGET, Client
+from spark_jobs.lib.endpoints.spool import Row, spooled, streamed
+from spark_jobs.lib.sampling.quotas import drawn, group_sizes, levelled
+from spark_jobs.lib.synthesis.scans import read_scan, scanned_files
+from spark_jobs.lib.synthesis.settings import SynthesisSettings as Settings
+from spark_jobs.lib.synthesis.writing import Order, write
 from tokenmill import Stage, UserError
 from tokenmill.documents import COLUMNS, in_scope, kept_documents
 from tokenmill.errors import suggestion
 from tokenmill.jobs.generation import GenerationJob
 from tokenmill.receipts import Details
-from tokenmill.spool import Row, spooled, streamed
-from udfs.passages import cut_passages
+from udfs.text.passages import cut_passages
 
 MARKS = ("model", "template", "seed_id")
 FIELDS = (

@@ -11,17 +11,17 @@ from pydantic import Field, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.scoring.classifiers import FASTTEXT_FILE, StoredFastText, as_label
-from spark_jobs.scoring.columns import named, number, table_columns
-from spark_jobs.scoring.ranking import ranked
-from spark_jobs.scoring.samples import by_value, languages_to_train, lot, with_language
+from spark_jobs.lib.scoring.classifiers import FASTTEXT_FILE, StoredFastText, as_label
+from spark_jobs.lib.scoring.columns import named, number, table_columns
+from spark_jobs.lib.scoring.ranking import ranked
+from spark_jobs.lib.scoring.samples import by_value, languages_to_train, lot, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.lookup import ShardLookup
 from tokenmill.receipts import Details
 from tokenmill.settings import Count, Names
+from tokenmill.spark.wrappers import per_document
 from udfs.scoring import fasttext
 from udfs.text.excerpts import spread_excerpt
-from udfs.wrappers import per_document
 
 _CHARS_PER_DOCUMENT = 10_000
 _ONE_HELD_OUT_IN = 10

@@ -8,11 +8,11 @@ from typing import Literal, Self
 from pydantic import ByteSize, Field, model_validator
 from pyspark.sql import DataFrame
 
-from spark_jobs.mixing.pools import group_of
-from spark_jobs.mixing.weights import source_weights
-from spark_jobs.tokenizing.files import Config, named_tokens
-from spark_jobs.tokenizing.passages import Weights, draw_texts, group_sizes
-from spark_jobs.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
+from spark_jobs.lib.mixing.pools import group_of
+from spark_jobs.lib.mixing.weights import source_weights
+from spark_jobs.lib.tokenizing.files import Config, named_tokens
+from spark_jobs.lib.tokenizing.passages import Weights, draw_texts, group_sizes
+from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.receipts import Details
 from tokenmill.settings import Count, Names, Size

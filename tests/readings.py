@@ -6,9 +6,9 @@ import io
 import json
 import lzma
 
-from udfs.readers.decompression import zstd
 from udfs.readers.files import read_rows
-from udfs.readers.records import InputFile, ReadOptions
+from udfs.records.decompression import zstd
+from udfs.records.records import InputFile, ReadOptions
 
 COMPRESSORS = {
     ".gz": lambda content: gzip.compress(content, mtime=0),

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from udfs.repeats.blocks import Block
-from udfs.repeats.judges import Part, counting
-from udfs.repeats.questions import Question
-from udfs.repeats.units import unit_hashes
+from udfs.dedup.blocks import Block
+from udfs.dedup.judges import Part, counting
+from udfs.dedup.questions import Question
+from udfs.dedup.units import unit_hashes
 
 
 def block_of(texts, unit):

@@ -3,8 +3,8 @@
 import functools
 
 from tests.conftest import ROOT
+from udfs.tokenizing.encoder import Encoder
 from udfs.tokenizing.training import train_bpe, train_unigram
-from udfs.tokens.encoder import Encoder
 
 SPECIAL = ("<unk>", "<s>", "</s>", "<|im_start|>", "<|im_end|>", "<fim_prefix>", "<fim_suffix>", "<fim_middle>")
 TRAINERS = {"bpe": train_bpe, "unigram": train_unigram}

@@ -1,1 +1,1 @@
-"""What runs on executors. Only `wrappers` knows of Spark; the rest runs, and is tested, without it."""
+"""What runs on executors. It imports no Spark, so it also runs, and is tested, without it."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spark_jobs.benchmark_items.reading import Benchmark, read_items
+from spark_jobs.lib.contamination.items import Benchmark, read_items
 from tests.workspaces import write_jsonl
 from tokenmill import UserError
 from tokenmill.settings import validated

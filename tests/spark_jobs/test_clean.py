@@ -3,7 +3,7 @@ import pytest
 
 import tokenmill
 from spark_jobs.clean import Settings
-from tests.udfs.text.test_documents import in_tags
+from tests.udfs.cleaning.test_documents import in_tags
 from tests.workspaces import rows_of, write_jsonl, write_recipe, write_table
 from tokenmill.storage import Location
 from tokenmill.tables import Snapshot

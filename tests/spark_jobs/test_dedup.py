@@ -9,9 +9,9 @@ import pytest
 from pyspark.sql import functions as F
 
 import tokenmill
-from spark_jobs.dedup import bands, signatures
+from spark_jobs.lib.dedup import bands, signatures
 from tests.workspaces import random_words, rows_of, write_recipe, write_table
-from udfs.minhash import shingles, signature
+from udfs.dedup.minhash import shingles, signature
 
 WORDS = 204  # so 200 shingles
 

@@ -7,11 +7,11 @@ from collections import Counter
 
 import pytest
 
-from spark_jobs.endpoints import client as client_module
-from spark_jobs.endpoints import store
-from spark_jobs.endpoints.client import Client, NoAnswer, Request
-from spark_jobs.endpoints.settings import ClientSettings, Endpoint
-from spark_jobs.endpoints.transport import seconds_to_wait
+from spark_jobs.lib.endpoints import client as client_module
+from spark_jobs.lib.endpoints import store
+from spark_jobs.lib.endpoints.client import Client, NoAnswer, Request
+from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
+from spark_jobs.lib.endpoints.transport import seconds_to_wait
 from tests.endpoints import completion, drip, hang_up, raw, said, serving, silence
 from tokenmill import UserError
 from tokenmill.storage import Location

@@ -11,7 +11,7 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import tokenmill
-from spark_jobs.exporting import text
+from spark_jobs.lib.exporting import text
 from tests.workspaces import manifest_of, read_export, read_megatron, rows_of, write_recipe, write_table
 from tokenmill.cli import main
 from tokenmill.exports import shards_holding, trace

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.mixing import LAST, MAIN, document_lengths, errors
-from spark_jobs.mixing import stream
-from spark_jobs.mixing.mixture import plan_mixture
-from spark_jobs.mixing.phases import MixSettings
+from spark_jobs.lib.mixing import stream
+from spark_jobs.lib.mixing.mixture import plan_mixture
+from spark_jobs.lib.mixing.phases import MixSettings
 from tokenmill.documents import with_all_columns
 
 

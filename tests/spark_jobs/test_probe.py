@@ -2,10 +2,10 @@
 
 import pytest
 
-from spark_jobs.endpoints.client import Client
-from spark_jobs.probing.remote import RemoteTarget
-from spark_jobs.probing.settings import ProbeSettings
-from spark_jobs.probing.verdicts import judge, summary
+from spark_jobs.lib.endpoints.client import Client
+from spark_jobs.lib.probing.remote import RemoteTarget
+from spark_jobs.lib.probing.settings import ProbeSettings
+from spark_jobs.lib.probing.verdicts import judge, summary
 from tests.endpoints import completion, raw, serving
 from tests.workspaces import write_recipe
 from tokenmill.storage import Location

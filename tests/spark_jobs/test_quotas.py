@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_jobs.mixing.mixture import describe
-from spark_jobs.mixing.phases import MixSettings, read_phases
-from spark_jobs.mixing.pools import Pool, Pooling
-from spark_jobs.mixing.quotas import Quotas, apportion
-from spark_jobs.mixing.weights import read_weights, source_weights, topic_of
+from spark_jobs.lib.mixing.mixture import describe
+from spark_jobs.lib.mixing.phases import MixSettings, read_phases
+from spark_jobs.lib.mixing.pools import Pool, Pooling
+from spark_jobs.lib.mixing.quotas import Quotas, apportion
+from spark_jobs.lib.mixing.weights import read_weights, source_weights, topic_of
 from tokenmill import UserError
 from tokenmill.cli import main
 from tokenmill.recipe import build_recipe

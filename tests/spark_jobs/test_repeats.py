@@ -11,7 +11,7 @@ from pyspark import TaskContext
 
 import tokenmill
 from benchmarks.suffix_array import suffix_array_marks, words_of
-from spark_jobs.dedup import rounds
+from spark_jobs.lib.dedup import rounds
 from tests.workspaces import random_words, rows_of, write_jsonl, write_recipe, write_table
 from tokenmill.cli import main
 from tokenmill.session import Engine

@@ -11,15 +11,15 @@ import pytest
 from deltalake import DeltaTable
 
 import tokenmill
-from spark_jobs.scoring.language_models import KenlmModel
+from spark_jobs.lib.scoring.language_models import KenlmModel
 from tests.topics import articles
 from tests.workspaces import rows_of, write_recipe, write_table
 from tokenmill.assets import fetch
 from tokenmill.cli import main
+from tokenmill.spark.wrappers import score_by_language
 from tokenmill.storage import Location
 from udfs.scoring.fasttext import train
 from udfs.scoring.kenlm import language_model
-from udfs.wrappers import score_by_language
 
 SCORES = ("perplexity", "fasttext_score", "dsir_log_weight")
 GERMAN = "Der Fluss fließt unter der alten Brücke hindurch, und die Weiden am Ufer sind schon grün."

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_jobs.searching.regression import Search, capped, rank_correlation
+from spark_jobs.lib.searching.regression import Search, capped, rank_correlation
 
 NEEDS = np.array([0.5, 0.25, 0.15, 0.07, 0.03])
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokenmill
-from spark_jobs.drawing.quotas import drawn, levelled
+from spark_jobs.lib.sampling.quotas import drawn, levelled
 from tests.endpoints import raw, said, serving
 from tests.udfs.documents.conftest import Samples
 from tests.workspaces import rows_of, write_recipe, write_table
@@ -62,7 +62,7 @@ def made(spark, tmp_path_factory):
     flaky = [raw(429, Retry_After="0"), raw(200, b"{")]
     with pytest.MonkeyPatch.context() as patch, serving(model(flaky)) as general, serving(model([])) as special:
         patch.setenv("TEST_KEY", KEY)
-        patch.setattr("spark_jobs.endpoints.client.FIRST_PAUSE_SECONDS", 0.001)
+        patch.setattr("spark_jobs.lib.endpoints.client.FIRST_PAUSE_SECONDS", 0.001)
         stage = {
             "job": "synthesize",
             "name": "made",

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tokenmill
-from spark_jobs.searching.pools import divided
+from spark_jobs.lib.searching.pools import divided
 from tests.vocabularies import SPECIAL, saved, trained
 from tests.workspaces import random_words, rows_of, write_jsonl, write_recipe, write_table
 from tokenmill.cli import main
@@ -129,7 +129,7 @@ def test_the_audit_sets_tokenizers_side_by_side_and_warns_of_han_in_bytes(recipe
 
 
 def test_the_audit_reads_no_passage_that_training_could(recipe, spark):
-    from spark_jobs.tokenizing.passages import draw_texts
+    from spark_jobs.lib.tokenizing.passages import draw_texts
 
     stage = type("Stage", (), {"seed": 0, "materialize": staticmethod(lambda rows: rows)})
     text = "".join(f"{number:07}😀" for number in range(50_000))

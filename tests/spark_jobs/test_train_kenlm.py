@@ -7,7 +7,7 @@ import kenlm
 import pytest
 
 import tokenmill
-from spark_jobs.scoring.kneser_ney import FALLBACK, discounts_from
+from spark_jobs.lib.scoring.kneser_ney import FALLBACK, discounts_from
 from spark_jobs.train_kenlm import build_binary
 from tests.ngram_models import estimate, read_arpa
 from tests.topics import articles

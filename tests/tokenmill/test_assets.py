@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from spark_jobs.tokenizing.files import TokenizerFile
+from spark_jobs.lib.tokenizing.files import TokenizerFile
 from tokenmill import UserError, jars
 from tokenmill.assets import Asset, fetch
 from tokenmill.storage import Location
@@ -26,7 +26,7 @@ def test_a_url_is_fetched_once(tmp_path, monkeypatch):
 
 
 def test_a_tokenizer_comes_from_the_hub_by_name(tmp_path):
-    from udfs.tokens.encoder import Encoder
+    from udfs.tokenizing.encoder import Encoder
 
     try:
         fetched = fetch(TokenizerFile("openai-community/gpt2"), Location.of(tmp_path))

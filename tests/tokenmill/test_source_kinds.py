@@ -19,7 +19,7 @@ from tokenmill.pipeline import check
 from tokenmill.recipe import build_recipe
 from tokenmill.sources import Source, list_files
 from tokenmill.storage import Location
-from udfs.readers.streams import StorageError
+from udfs.records.streams import StorageError
 
 _TO_Z85 = bytes.maketrans(
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~",

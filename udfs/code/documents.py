@@ -7,7 +7,7 @@ from udfs.code.languages import language_of
 from udfs.code.licenses import UNKNOWN, all_of, expression_of, header_license, tagged_license
 from udfs.code.notices import Notices
 from udfs.code.rules import drop_reason
-from udfs.readers.records import Record
+from udfs.records.records import Record
 
 # What The Stack, StarCoder's data, CodeParrot, CodeSearchNet and RedPajama call these.
 _PATH = ("path", "max_stars_repo_path", "file_path", "filepath", "func_path_in_repository", "file_name", "filename")

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from udfs.code.imports import imports_of, in_reading_order
 from udfs.code.licenses import all_of
-from udfs.readers.records import Record
+from udfs.records.records import Record
 
 PART_BYTES = 4 * 10**6
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from udfs.code.languages import is_source_file
 from udfs.code.notices import notice_of
-from udfs.readers.records import ReadOptions
+from udfs.records.records import ReadOptions
 
 ARCHIVE_SUFFIX = r"\.(?:zip|tar(?:\.(?:gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)"
 _BULK = re.compile(rf"(?:\.(?:parquet|jsonl|ndjson)|\.(?:jsonl?|ndjson|csv|tsv)\.\w+|{ARCHIVE_SUFFIX})$", re.I)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from udfs.dedup.minhash import Offsets, located_words
 from udfs.hashing import Hashes, window_hashes
 from udfs.kernel import kernel
-from udfs.minhash import Offsets, located_words
 from udfs.text.characters import Points, character_classes
 from udfs.text.folding import folded_points
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from udfs.contamination.index import Index, Marks, Numbers
 from udfs.contamination.letters import SEED_BYTES, Bytes, letters_of, seed_keys
+from udfs.dedup.blocks import marked_runs
+from udfs.dedup.cutting import without
+from udfs.dedup.units import unit_spans
 from udfs.hashing import Hashes
 from udfs.kernel import kernel
-from udfs.repeats.blocks import marked_runs
-from udfs.repeats.cutting import without
-from udfs.repeats.units import unit_spans
 
 # Pieces of an item count together while no more lies between them than the item's length, or this many letters.
 _SHORTEST_GAP = 200

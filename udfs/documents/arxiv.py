@@ -13,10 +13,10 @@ from udfs.documents.arxiv_names import arxiv_id, is_bulk_member
 from udfs.documents.latex import parse_paper
 from udfs.documents.parsing import Refused, parse_into
 from udfs.documents.pdf import pdf_record
-from udfs.readers.decompression import DecompressionBombError
-from udfs.readers.members import BLOCK_BYTES, Allowance, Member, is_tar, tar_members
-from udfs.readers.records import InputFile, ReadOptions, Record, damage_from, damaged
-from udfs.readers.streams import StorageError, encoding_of, open_bytes
+from udfs.records.decompression import DecompressionBombError
+from udfs.records.members import BLOCK_BYTES, Allowance, Member, is_tar, tar_members
+from udfs.records.records import InputFile, ReadOptions, Record, damage_from, damaged
+from udfs.records.streams import StorageError, encoding_of, open_bytes
 
 _SOURCE_SUFFIXES = ("", ".tex", ".ltx", ".latex", ".sty", ".txt", ".def", ".inc")
 # A paper's figures may make it this many times `max_record_size`.

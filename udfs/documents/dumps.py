@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import TextIO
 from xml.etree import ElementTree
 
-from udfs.readers.records import ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import undecodable
+from udfs.records.records import ReadOptions, Record, damaged, too_large
+from udfs.records.streams import undecodable
 
 _LINE_CHARACTERS = 2**16
 # XML 1.0 forbids these control characters, and Stack Exchange's dumps have them.

@@ -11,8 +11,8 @@ from lxml import etree
 from udfs.documents.gutenberg import without_boilerplate
 from udfs.documents.html_text import html_text
 from udfs.documents.parsing import Parsed, Refused, parse_into
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged
-from udfs.readers.streams import encoding_of, open_bytes
+from udfs.records.records import InputFile, ReadOptions, Record, damaged
+from udfs.records.streams import encoding_of, open_bytes
 from udfs.text.creative_commons import spdx_id
 
 _ROOT = re.compile(r"<html[\s>]", re.IGNORECASE)

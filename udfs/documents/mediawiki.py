@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 from udfs.documents.dumps import Layout, elements, pieces
 from udfs.documents.parsing import parse_into
 from udfs.documents.wikitext import parse_article
-from udfs.readers.records import InputFile, ReadOptions, Record
-from udfs.readers.streams import open_text
+from udfs.records.records import InputFile, ReadOptions, Record
+from udfs.records.streams import open_text
 
 _LAYOUT = Layout(root="mediawiki", record="page", record_end="</page>")
 _NAMESPACE = re.compile(r'<namespace key="(-?\d+)"[^<>]*>([^<]+)<')

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from udfs.readers.isolation import ParserFailed, isolated
-from udfs.readers.records import ReadOptions, Record
+from udfs.records.isolation import ParserFailed, isolated
+from udfs.records.records import ReadOptions, Record
 
 
 class Refused(Exception):

@@ -10,8 +10,8 @@ import pypdfium2 as pdfium
 from udfs.documents.page_layout import Line, paragraphs, without_running_heads
 from udfs.documents.parsing import Parsed, Refused, parse_into
 from udfs.documents.wraps import BREAK_HYPHEN
-from udfs.readers.records import InputFile, ReadOptions, Record, too_large
-from udfs.readers.streams import open_bytes
+from udfs.records.records import InputFile, ReadOptions, Record, too_large
+from udfs.records.streams import open_bytes
 
 # PDFium gives a hyphen at a line's end as U+FFFE, with no line end after it.
 _LINE = re.compile(rf"[^\s{BREAK_HYPHEN}](?:[^\r\n{BREAK_HYPHEN}]*[^\s{BREAK_HYPHEN}])?{BREAK_HYPHEN}?")

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-from udfs.readers.records import InputFile
-from udfs.readers.streams import StorageError, open_bytes
+from udfs.records.records import InputFile
+from udfs.records.streams import StorageError, open_bytes
 
 MAGIC = b"7z\xbc\xaf\x27\x1c"
 # Real dumps shrink about five times.

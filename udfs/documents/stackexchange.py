@@ -14,8 +14,8 @@ from udfs.documents.dumps import Layout, element_of, elements, pieces
 from udfs.documents.html_text import html_text
 from udfs.documents.parsing import Refused
 from udfs.documents.seven_zip import unpacked
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import StorageError, open_text
+from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
+from udfs.records.streams import StorageError, open_text
 from udfs.text.creative_commons import spdx_id
 
 _LAYOUT = Layout(root="posts", record="row", record_end="/>")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from udfs.code.licenses import UNKNOWN, all_of, expression_of
-from udfs.readers.fields import find
+from udfs.records.fields import find
 from udfs.text.creative_commons import licences_in
 
 _NAMES = ("license", "licence", "licenses")

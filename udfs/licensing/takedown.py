@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from udfs.urls import UrlList
+from udfs.text.urls import UrlList
 
 _REMARK = re.compile(r"(?:^|\s)#.*")
 # The title of a spreadsheet's column.

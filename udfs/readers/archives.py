@@ -13,11 +13,11 @@ from typing import BinaryIO, NamedTuple
 from udfs.code.joining import Joiner
 from udfs.code.layout import ARCHIVE_SUFFIX, find_repositories, may_be_code
 from udfs.code.notices import NOTICE_BYTES, notice_of
-from udfs.readers.decompression import codec_of, unpacked_limit
-from udfs.readers.members import BLOCK_BYTES, Allowance, Member, members_of
-from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_from, damaged
 from udfs.readers.repositories import Repository, in_memory, joining, notices_in, read_repository_file, stored_bytes
-from udfs.readers.streams import StorageError, open_bytes
+from udfs.records.decompression import codec_of, unpacked_limit
+from udfs.records.members import BLOCK_BYTES, Allowance, Member, members_of
+from udfs.records.records import InputFile, Reader, ReadOptions, Record, damage_from, damaged
+from udfs.records.streams import StorageError, open_bytes
 
 MAX_NESTING = 3
 

@@ -6,8 +6,8 @@ import operator
 import re
 from dataclasses import dataclass
 
-from udfs.readers.fields import distinct_names, has_text_field
-from udfs.readers.records import ReadOptions
+from udfs.records.fields import distinct_names, has_text_field
+from udfs.records.records import ReadOptions
 
 _DELIMITERS = "\t;,|"
 # For a file of one column: no text holds this noncharacter.

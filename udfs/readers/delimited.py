@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from udfs.readers.csv_header import NO_DELIMITER, Header, find_header, has_bare_quotes, has_escaped_quotes
-from udfs.readers.fields import has_text_field, no_text_field, record_of
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import open_text, undecodable
+from udfs.records.fields import has_text_field, no_text_field, record_of
+from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
+from udfs.records.streams import open_text, undecodable
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 2**20
 # Lines that follow a broken row are read again, but not so often that a file could take quadratic time.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from udfs.readers.parquet import read_parquet
-from udfs.readers.records import InputFile, ReadOptions, Record
+from udfs.records.records import InputFile, ReadOptions, Record
 
 
 def read_table_part(file: InputFile, options: ReadOptions) -> Iterator[Record]:

@@ -20,11 +20,11 @@ from udfs.readers.jsonl import read_jsonl
 from udfs.readers.pages import read_html
 from udfs.readers.parquet import read_parquet
 from udfs.readers.plain import KINDS, read_plain, suffix_of
-from udfs.readers.records import InputFile, Reader, ReadOptions, Record, damage_from, too_large
 from udfs.readers.repositories import read_source_file, uncompressed_name
-from udfs.readers.streams import StorageError
 from udfs.readers.warc import read_warc
 from udfs.readers.where import apply_where
+from udfs.records.records import InputFile, Reader, ReadOptions, Record, damage_from, too_large
+from udfs.records.streams import StorageError
 
 READERS: dict[str, Reader] = {
     "jsonl": read_jsonl,

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from udfs.readers.fields import has_text_field, kind_of, record_of
 from udfs.readers.json_values import DECODE, FILLER, JsonCursor, NotJsonError, TooDeepError, TooLongError
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import open_bytes, undecodable, utf8_blocks
+from udfs.records.fields import has_text_field, kind_of, record_of
+from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
+from udfs.records.streams import open_bytes, undecodable, utf8_blocks
 
 # Well within what Python can parse and write again, however deep its stack is already.
 MAX_DEPTH = 256

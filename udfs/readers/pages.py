@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import chardet
 
-from udfs.readers.isolation import ParserFailed, isolated
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import open_bytes
+from udfs.records.isolation import ParserFailed, isolated
+from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
+from udfs.records.streams import open_bytes
 from udfs.web.permissions import permissions
 
 if TYPE_CHECKING:

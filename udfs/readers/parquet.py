@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from udfs.readers.decompression import DecompressionBombError, unpacked_limit
-from udfs.readers.fields import distinct_names, record_of
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.readers.streams import open_for_seeking
+from udfs.records.decompression import DecompressionBombError, unpacked_limit
+from udfs.records.fields import distinct_names, record_of
+from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
+from udfs.records.streams import open_for_seeking
 
 _FIRST_ROWS, _BATCH_ROWS, _BATCH_BYTES = 8, 256, 2**22
 _BUFFER_BYTES = 2**20

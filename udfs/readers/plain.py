@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from udfs.documents.gutenberg import without_boilerplate
 from udfs.documents.wraps import unwrap
-from udfs.readers.records import InputFile, ReadOptions, Record, too_large
-from udfs.readers.streams import COMPRESSED_SUFFIXES, open_text, undecodable
+from udfs.records.records import InputFile, ReadOptions, Record, too_large
+from udfs.records.streams import COMPRESSED_SUFFIXES, open_text, undecodable
 from udfs.text.kinds import detect_kind
 
 _PROSE = "txt text md markdown rst adoc org"

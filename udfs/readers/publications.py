@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from udfs.documents import seven_zip
 from udfs.documents.arxiv_names import BULK_ARCHIVE, arxiv_id, is_bulk_member
-from udfs.readers.decompression import DecompressionBombError
-from udfs.readers.members import Allowance, is_tar, tar_members
 from udfs.readers.plain import KINDS, suffix_of
-from udfs.readers.records import InputFile, Reader, ReadOptions, Record
-from udfs.readers.streams import StorageError, open_bytes
+from udfs.records.decompression import DecompressionBombError
+from udfs.records.members import Allowance, is_tar, tar_members
+from udfs.records.records import InputFile, Reader, ReadOptions, Record
+from udfs.records.streams import StorageError, open_bytes
 
 _HEAD_BYTES = 2**13
 _FIRST_MEMBERS, _FIRST_BYTES = 500, 2**26

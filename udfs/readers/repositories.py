@@ -12,9 +12,9 @@ from udfs.code.joining import Joiner
 from udfs.code.languages import is_source_file
 from udfs.code.notices import NOTICE_BYTES, Notices
 from udfs.code.rules import is_binary
-from udfs.readers.records import InputFile, ReadOptions, Record, too_large
-from udfs.readers.streams import COMPRESSED_SUFFIXES, StorageError, open_bytes, open_text, undecodable
 from udfs.readers.where import apply_where
+from udfs.records.records import InputFile, ReadOptions, Record, too_large
+from udfs.records.streams import COMPRESSED_SUFFIXES, StorageError, open_bytes, open_text, undecodable
 
 _SPOOL_BYTES = 2**25
 _BLOCK_BYTES = 2**20

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from udfs.readers.pages import Headers, decode_body, fill_from_page, is_binary
-from udfs.readers.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.readers.warc_blocks import Block, read_blocks
+from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
 from udfs.web.permissions import permissions
 
 # These describe the crawl, not a page.

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from udfs.readers.decompression import CorruptDataError, DecompressionBombError, codec_of, decompressed, unpacked_limit
-from udfs.readers.records import InputFile
-from udfs.readers.streams import StoredBytes
+from udfs.records.decompression import CorruptDataError, DecompressionBombError, codec_of, decompressed, unpacked_limit
+from udfs.records.records import InputFile
+from udfs.records.streams import StoredBytes
 
 _CHUNK_BYTES = 2**14
 _INFLATED_BYTES = 2**20

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from udfs.readers.fields import RowRecord, find
-from udfs.readers.records import ReadOptions, Record
 from udfs.readers.where_values import as_scalar
+from udfs.records.fields import RowRecord, find
+from udfs.records.records import ReadOptions, Record
 
 _MISSING = object()
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from udfs.documents.parsing import Parsed, parse_into
 from udfs.documents.pdf import parse_pdf
-from udfs.readers.isolation import isolated
-from udfs.readers.records import ReadOptions, Record
+from udfs.records.isolation import isolated
+from udfs.records.records import ReadOptions, Record
 
 # About 140 dots to the inch on A4, at which footnotes are still legible.
 LONGER_SIDE = 1600

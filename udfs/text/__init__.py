@@ -1,1 +1,1 @@
-"""Characters, words, languages and cleaning."""
+"""Characters, words, languages and web addresses."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from udfs.fasttext_files import labels_in
+from udfs.text.fasttext_files import labels_in
 from udfs.text.language_codes import Label, names_languages, read_label
 
 # A text's likeliest labels, with their probabilities.

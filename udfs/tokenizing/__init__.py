@@ -1,1 +1,1 @@
-"""Training tokenizers, measuring them, and the special ways of encoding: fast, for chats and for infilling."""
+"""Training tokenizers, measuring them, and turning text and chats into token ids."""

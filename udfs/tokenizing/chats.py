@@ -9,8 +9,8 @@ import numpy as np
 
 from udfs.chat.layouts import ASSISTANT
 from udfs.chat.turns import Turn
+from udfs.tokenizing.encoder import NONCE, Encoder, Ids, unspellable_as_value_error
 from udfs.tokenizing.templates import ChatTemplate
-from udfs.tokens.encoder import NONCE, Encoder, Ids, unspellable_as_value_error
 
 _HIDDEN = re.compile(rf"\({NONCE}(\d+)\)")
 

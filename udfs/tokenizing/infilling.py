@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from udfs.tokens.encoder import Encoder, Ids
+from udfs.tokenizing.encoder import Encoder, Ids
 
 # Before the prefix, the suffix and the middle.
 USUAL_SENTINELS = (

@@ -7,7 +7,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from udfs.tokens.encoder import Encoder
+from udfs.tokenizing.encoder import Encoder
 
 _HAN = regex.compile(r"\p{Han}")
 CODE_SAMPLES = {

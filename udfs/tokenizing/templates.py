@@ -13,7 +13,7 @@ from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from udfs.chat.layouts import ASSISTANT
-from udfs.tokens.encoder import NONCE
+from udfs.tokenizing.encoder import NONCE
 
 Message = Mapping[str, str]
 

@@ -10,8 +10,8 @@ from udfs.code.languages import language_of
 from udfs.code.notices import Notices
 from udfs.code.words import code_words, token_hashes
 from udfs.hashing import extended
-from udfs.readers.records import ReadOptions
 from udfs.readers.repositories import Repository, in_memory, read_repository_file
+from udfs.records.records import ReadOptions
 from udfs.text.characters import character_classes, code_points
 
 CODE = "def grind(grain):\n    return grain / 2\n"

@@ -7,7 +7,7 @@ from tests.repositories import APACHE, BSD, MIT
 from udfs.code.documents import describe_file
 from udfs.code.licenses import expression_of, license_in
 from udfs.code.notices import Notices
-from udfs.readers.records import Record
+from udfs.records.records import Record
 
 DEBIAN = f"""Format: https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/
 

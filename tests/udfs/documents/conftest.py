@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from udfs.readers import files
-from udfs.readers.records import InputFile, ReadOptions
+from udfs.records.records import InputFile, ReadOptions
 
 
 class Samples:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.readings import rows_of
 from udfs.licensing.policy import LicensePolicy, opt_out
 from udfs.licensing.takedown import Takedown
-from udfs.readers.lists import lines_of
+from udfs.records.lists import lines_of
 
 MANY = " AND ".join(["(MIT OR ISC)", *(f"LicenseRef-{number}" for number in range(40)), "GPL-2.0-only"])
 

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.repositories import MIT, jsonl_of, tar_of, zip_of
-from udfs.readers import archives, decompression
+from udfs.readers import archives
 from udfs.readers.files import read_rows
-from udfs.readers.records import ReadOptions
 from udfs.readers.repositories import in_memory
+from udfs.records import decompression
+from udfs.records.records import ReadOptions
 
 TEXTS = {f"{number}.txt": random.Random(number).randbytes(600).hex() for number in range(4)}
 PACKED = {

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from udfs.cleaning.text import Cleaner
 from udfs.readers import pages
-from udfs.readers.records import InputFile, ReadOptions
-from udfs.text.cleaning import Cleaner
+from udfs.records.records import InputFile, ReadOptions
 
 MENU = "<div><a href='/'>Home</a> <a href='/news'>News</a> <a href='/about'>About us</a></div>"
 FIRST = "The river runs under the bridge, and the willows on its banks are in leaf. Nobody has seen it so high in May."

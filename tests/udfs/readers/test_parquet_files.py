@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.readings import documents, outcomes, rows_of
-from udfs.readers.streams import StorageError
+from udfs.records.streams import StorageError
 
 
 def parquet(columns, **options):
@@ -123,7 +123,7 @@ def test_a_failure_of_the_storage_is_not_taken_for_a_bad_row_group():
 
 
 def test_a_dictionary_cannot_make_a_bomb(monkeypatch):
-    monkeypatch.setattr("udfs.readers.decompression._ALLOWANCE", 10**6)
+    monkeypatch.setattr("udfs.records.decompression._ALLOWANCE", 10**6)
     column = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 10_000])
     rows = rows_of("a.parquet", parquet({"text": column}, store_schema=False, compression="zstd"))
     assert len(rows) < 200

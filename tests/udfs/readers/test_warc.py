@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from udfs.readers.files import read_records
 from udfs.readers.pages import EXTRACTORS
-from udfs.readers.records import InputFile, ReadOptions
 from udfs.readers.warc import read_warc
+from udfs.records.records import InputFile, ReadOptions
 
 TEXT = "The river runs under the bridge, and the willows on its banks are in leaf."
 PAGE = f"<html><body><p>{TEXT}</p></body></html>".encode()
@@ -143,7 +143,7 @@ def test_a_bomb_is_refused(pack, coding):
 
 
 def test_an_archive_that_is_a_bomb_is_refused(monkeypatch):
-    monkeypatch.setattr("udfs.readers.decompression._ALLOWANCE", 0)
+    monkeypatch.setattr("udfs.records.decompression._ALLOWANCE", 0)
     assert outcomes(gzip.compress(b"a" * 10**7)) == ["too_large"]
 
 

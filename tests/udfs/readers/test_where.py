@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from udfs.readers.files import READERS
-from udfs.readers.records import InputFile, ReadOptions, Record
 from udfs.readers.where import apply_where, compile_where
+from udfs.records.records import InputFile, ReadOptions, Record
 
 ROW = {
     "Score": 3.5,

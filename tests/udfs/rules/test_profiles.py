@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_jobs.rule_sets.profiles import profile_keys
+from spark_jobs.lib.rules.profiles import profile_keys
 from tokenmill import UserError
 from tokenmill.bundled import CONF
 from udfs.rules.names import RULES

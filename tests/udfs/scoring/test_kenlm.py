@@ -10,7 +10,7 @@ import sentencepiece
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_jobs.scoring.language_models import KenlmModel
+from spark_jobs.lib.scoring.language_models import KenlmModel
 from tests.ngram_models import estimate, write_arpa
 from tests.topics import articles, jumbled
 from tokenmill.assets import fetch

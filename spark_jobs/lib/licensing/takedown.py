@@ -1,0 +1,113 @@
+"""Which documents a takedown list names, and which exported shards hold them."""
+
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill import Stage, UserError
+from tokenmill.assets import Asset, Fetched
+from tokenmill.documents import in_scope, kept_documents
+from tokenmill.exports import shards_holding
+from tokenmill.lookup import ShardLookup
+from tokenmill.receipts import Details
+from tokenmill.spark.wrappers import per_document
+from tokenmill.tables import Snapshot
+from udfs.licensing.takedown import Takedown, entries_in
+from udfs.records.lists import lines_of
+
+_IDS_AT_ONCE = 10**6
+_LINES_NAMED = 10
+_ID = re.compile("[0-9a-f]{32}")
+
+
+def entries(stage: Stage[Any]) -> dict[int, str]:
+    listed = stage.settings.takedown
+    if not isinstance(listed, Asset):
+        return entries_in(listed)
+    found = entries_in(lines_of(stage.fetch(listed).path()))
+    for number, entry in found.items():
+        if not entry.isprintable() or re.search(r'^[^/]*[,;]|[,;] |"[,;]|[,;]"', entry):
+            raise UserError(
+                f"takedown: line {number} of {listed.reference} is not one entry. "
+                "Save the list as plain text, with one address, domain or id on each line and no other column."
+            )
+    return found
+
+
+@functools.lru_cache(maxsize=1)
+def _takedown(listed: tuple[str, ...] | Path) -> Takedown:
+    return Takedown(lines_of(listed) if isinstance(listed, Path) else listed)
+
+
+def _matching(listed: tuple[str, ...] | Fetched) -> Callable[..., dict[str, Any]]:
+    takedown = _takedown(listed.path() if isinstance(listed, Fetched) else listed)
+    return lambda *names: {"lines": takedown.lines_naming(*names) or None}
+
+
+def _first_table(stage: Stage[Any]) -> Snapshot | None:
+    """It has the addresses as they were before masking, and the documents that only older exports hold."""
+    first = stage
+    while first.producer and first.producer.input_table:
+        first = first.producer
+    if first is stage or first.input_table is None:
+        return None
+    snapshot = Snapshot.of(first.input_table)
+    if snapshot is None:
+        stage.warn(f"{first.input_table} is gone, so the takedown list cannot match what was masked or dropped since.")
+    return snapshot
+
+
+@functools.lru_cache(maxsize=1)
+def _matches(stage: Stage[Any]) -> DataFrame:
+    """`id`, `shard` and the `lines` of the list that name the document."""
+    listed = stage.settings.takedown
+    prepare = functools.partial(_matching, stage.ship(listed) if isinstance(listed, Asset) else tuple(listed))
+    lines = per_document(prepare, "lines array<int>", "id", "source", "source_id", "origin", "repository", "url")
+    # The first table has no languages yet.
+    scope = stage.settings.model_copy(update={"languages": None})
+    tables = [
+        in_scope(kept_documents(stage.spark, snapshot), scope)
+        .withColumn("repository", F.get_json_object("meta", "$.repository"))
+        .select("id", "shard", lines["lines"].alias("lines"))
+        for snapshot in filter(None, [stage.input, _first_table(stage)])
+    ]
+    return stage.materialize(functools.reduce(DataFrame.union, tables).where(F.col("lines").isNotNull()))
+
+
+@functools.lru_cache(maxsize=1)
+def is_listed(stage: Stage[Any]) -> Column:
+    documents = _matches(stage).groupBy("id", "shard").agg(F.count("*").alias("matches"))
+    return ShardLookup.store(documents, stage.scratch_folder()).found()["matches"].isNotNull()
+
+
+def report(stage: Stage[Any]) -> Details:
+    matches, listed = _matches(stage), entries(stage)
+    used = {line for (line,) in matches.select(F.explode("lines")).distinct().collect()}
+    unused = {line: entry for line, entry in listed.items() if line not in used}
+    if not listed:
+        stage.warn("The takedown list is empty.")
+    if unused:
+        lines = ", ".join(map(str, itertools.islice(unused, _LINES_NAMED))) + (", ..." * (len(unused) > _LINES_NAMED))
+        stage.warn(
+            f"{len(unused):,} of {len(listed):,} takedown entries match no document in the tables (lines {lines})."
+        )
+    # A document whose file has left the sources is in no table, but its id may still be in an export.
+    gone = {entry.lower() for entry in unused.values() if _ID.fullmatch(entry.lower())}
+    ids = itertools.chain(gone, (id for (id,) in matches.select("id").distinct().toLocalIterator()))
+    documents = Counter[str]()
+    while some := list(itertools.islice(ids, _IDS_AT_ONCE)):
+        for holding in shards_holding(stage.recipe.workspace, some):
+            documents[holding.path] += len(holding.ids)
+    if documents:
+        stage.warn(
+            f"Exported shards that held documents on the takedown list when this stage ran: {len(documents):,}. "
+            "An export never changes: export again, and delete the versions that hold them."
+        )
+    return {"Shards that hold takedowns": [{"shard": path, "documents": documents[path]} for path in sorted(documents)]}

@@ -1,0 +1,95 @@
+"""Files shared out among tasks, and a task's rows."""
+
+import heapq
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokenmill.sources import SourceFile
+from udfs.code.notices import notice_of
+from udfs.records.records import InputFile, ReadOptions, TablePart
+
+_TASK_BYTES = 64 * 10**6
+_TASKS_PER_CORE = 2
+# Opening a file costs about as much as reading this many bytes.
+_OPEN_COST = 2**14
+# A repository is read in runs of this size, each of which reads the licence files again.
+_RUN_BYTES = 8 * 10**6
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One file, or a run of a repository's files with all of that repository's notices."""
+
+    shard: int
+    files: list[SourceFile]
+    options: ReadOptions
+    notices: list[SourceFile] = field(default_factory=list)
+
+    @property
+    def cost(self) -> int:
+        return sum(file.size + _OPEN_COST for file in self.files)
+
+
+def _runs(files: list[SourceFile]) -> list[list[SourceFile]]:
+    runs: list[list[SourceFile]] = []
+    room = 0
+    for file in files:
+        if room <= 0:
+            runs.append([])
+            room = _RUN_BYTES
+        runs[-1].append(file)
+        room -= file.size + _OPEN_COST
+    return runs
+
+
+def readings_of(shard: int, files: list[SourceFile], options: dict[str, ReadOptions]) -> Iterator[Reading]:
+    repositories: dict[tuple[str, str], list[SourceFile]] = defaultdict(list)
+    for file in files:
+        if file.group is None:
+            yield Reading(shard, [file], options[file.source])
+        else:
+            repositories[file.source, file.group].append(file)
+    for (source, _), members in repositories.items():
+        notices = [file for file in members if not file.is_link and notice_of(file.path)]
+        for run in [members] if options[source].join_files else _runs(members):
+            yield Reading(shard, run, options[source], notices)
+
+
+def share_out(readings: list[Reading], cores: int) -> list[list[Reading]]:
+    """Tasks of about equal size: each reading, largest first, goes to the task that has least so far."""
+    costs = [reading.cost for reading in readings]
+    count = min(len(readings), max(_TASKS_PER_CORE * cores, sum(costs) // _TASK_BYTES))
+    tasks: list[list[Reading]] = [[] for _ in range(count)]
+    loads = [(0, number) for number in range(count)]
+    for cost, reading in sorted(zip(costs, readings, strict=True), key=lambda pair: -pair[0]):
+        load, number = loads[0]
+        tasks[number].append(reading)
+        heapq.heapreplace(loads, (load + cost, number))
+    return [sorted(task, key=lambda reading: (reading.shard, reading.files[0].name)) for task in tasks]
+
+
+def input_file(file: SourceFile) -> InputFile:
+    leads_to_no_file = file.is_link and file.modified is None
+    table = TablePart(**file.table) if file.table else None
+    return InputFile(file.name, io.BytesIO if leads_to_no_file else file.open, file.is_link, table)
+
+
+def rows_of(reading: Reading) -> Iterator[dict[str, Any]]:
+    from udfs.readers.files import read_records, row_of
+    from udfs.readers.repositories import Repository, notices_in, read_repository
+
+    first, options = reading.files[0], reading.options
+    if first.group is None:
+        records = read_records(input_file(first), options)
+    else:
+        notices = notices_in({file.path: input_file(file) for file in reading.notices}, options)
+        files = ((file.path, input_file(file)) for file in reading.files)
+        records = read_repository(files, Repository(first.group, notices), options)
+    for number, record in enumerate(records):
+        row = row_of(first.source, first.name, record, options)
+        # Every file gives a row, even to a sample.
+        if not (number and first.share) or int(row["id"][:8], 16) < first.share * 2**32:
+            yield row | {"shard": reading.shard}

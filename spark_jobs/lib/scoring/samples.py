@@ -1,0 +1,53 @@
+"""Which languages get a model, and seeded samples to train it on."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill import Stage, UserError
+from tokenmill.spark.wrappers import per_document
+
+# A language below both bounds is taken for strays in the reference text: a model of them would misjudge it.
+_STRAY_SHARE, _STRAY_BYTES = 0.01, 10**6
+
+
+def lot(seed: int, purpose: str) -> Column:
+    """A number strictly between 0 and 1 that depends on the document's id. Each purpose draws its own."""
+    bits = F.shiftrightunsigned(F.xxhash64(F.lit(seed).cast("bigint"), F.lit(purpose), "id"), 12)
+    return (bits + 0.5) / 2.0**52
+
+
+def by_value(column: Column, values: Mapping[str, Any]) -> Column:
+    """What `values` holds for the column's value, or null."""
+    return F.create_map(*(F.lit(part) for item in values.items() for part in item))[column]
+
+
+def _identifying() -> Callable[[str | None, str], dict[str, Any]]:
+    from udfs.text.language import identify
+
+    return lambda text, kind: {} if text is None else dict(zip(("lang", "script"), identify(text, kind), strict=True))
+
+
+def with_language(documents: DataFrame, stage: Stage[Any]) -> DataFrame:
+    """Name the language of documents that no `clean` has seen."""
+    receipt = stage.input.receipt
+    if receipt and all(tally.lang for tally in receipt.tallies if tally.outcome == "kept"):
+        return documents
+    unnamed = F.when(F.col("lang").isNull(), F.col("text")).alias("text")
+    found = documents.withColumn("_found", per_document(_identifying, "lang string, script string", unnamed, "kind"))
+    return found.withColumns({name: F.coalesce(name, f"_found.{name}") for name in ("lang", "script")}).drop("_found")
+
+
+def languages_to_train(sizes: Mapping[str, int], stage: Stage[Any]) -> list[str]:
+    """From the bytes of reference text in each. A language that the stage's `languages` names is never a stray."""
+    least = 1 if stage.settings.languages else max(min(_STRAY_SHARE * sum(sizes.values()), _STRAY_BYTES), 1)
+    named = sorted(language for language in sizes if re.fullmatch(r"[a-z]{2,3}", language) and language != "und")
+    if not (chosen := [language for language in named if sizes[language] >= least]):
+        found = ", ".join(sorted(sizes)) or "none"
+        raise UserError(f"There is no text to train on in a language with a code such as en or zh (found: {found}).")
+    if lacking := sorted({*named, *(stage.settings.languages or ())} - set(chosen)):
+        stage.warn(f"There is too little text for a model of: {', '.join(lacking)}.")
+    return chosen

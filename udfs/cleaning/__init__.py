@@ -1,0 +1,1 @@
+"""Repairing and tidying a document."""

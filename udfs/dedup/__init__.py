@@ -1,0 +1,1 @@
+"""Finding the documents, lines and passages that a corpus repeats."""

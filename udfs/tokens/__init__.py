@@ -1,1 +1,0 @@
-"""From text to token ids, and from token ids to files."""
