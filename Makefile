@@ -43,7 +43,7 @@ dist: setup
 		--constraint constraints.txt "$$(echo dist/*.whl)$(if $(EXTRAS),[$(EXTRAS)])" $(WITH)
 	tar --create --directory build/environment --exclude 'pyspark/jars' . \
 		| gzip -1 > dist/environment.tar.gz
-	$(BIN)/python -m tokenmill.cluster.collect_jars dist/jars $(if $(S3),--s3)
+	$(BIN)/python -m tokenmill.cli.collect_jars dist/jars $(if $(S3),--s3)
 
 demo: setup
 	$(BIN)/tokenmill run examples/demo.yaml --output out/demo

@@ -7,8 +7,8 @@ from datatrove.data import Document
 from benchmarks.data import web_texts
 from benchmarks.peer_filters import fineweb_filters
 from spark_jobs.lib.rules.profiles import profile_keys
-from tokenmill.bundled import CONF
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
+from tokenmill.storage.bundled import CONF
 from udfs.rules.profiles import Profile
 
 

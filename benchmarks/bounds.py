@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.data import data_folder, texts_in
 from benchmarks.junk import profile
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.text.language import identify
 
 # THUCNews is left out, since it is the test.

@@ -15,9 +15,9 @@ from benchmarks.data import data_folder, texts_in, web_texts
 from benchmarks.suffix_array import words_of
 from spark_jobs.decontaminate import Settings
 from spark_jobs.lib.contamination.items import Item, read_items
-from tokenmill.console import print_table
-from tokenmill.recipe import build_recipe
-from tokenmill.storage import Location
+from tokenmill.cli.console import print_table
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
 from udfs.contamination.index import build_index
 from udfs.contamination.matching import find_items
 

@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 import tokenmill
 from benchmarks.data import data_folder, texts_in, web_texts
 from benchmarks.suffix_array import suffix_array_marks, words_of
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.dedup.cutting import without
 from udfs.dedup.units import unit_spans
 

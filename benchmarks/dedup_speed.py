@@ -21,10 +21,10 @@ import psutil
 
 from benchmarks.data import data_folder, web_texts
 from benchmarks.meter import cpu_seconds_by_stage
-from tokenmill.console import print_table
-from tokenmill.pipeline import run_stages
-from tokenmill.recipe import build_recipe
-from tokenmill.storage import Location
+from tokenmill.cli.console import print_table
+from tokenmill.runtime.pipeline import run_stages
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
 
 _TIMES, _FILES = 10, 4
 _TINY_MB, _PEER_MB = 0.3, 4

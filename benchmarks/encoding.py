@@ -14,7 +14,7 @@ from typing import Any
 from huggingface_hub import hf_hub_download
 
 from benchmarks.data import web_texts
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.tokenizing.encoder import Encoder
 from udfs.tokenizing.training import train_bpe
 

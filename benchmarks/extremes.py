@@ -11,9 +11,9 @@ from typing import Any
 
 from benchmarks.data import web_texts
 from benchmarks.meter import cpu_seconds_by_stage
-from tokenmill.console import print_table
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.cli.console import print_table
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 
 Stages = list[dict[str, Any]]
 _READING: Stages = [{"job": "ingest"}, {"job": "clean"}]

@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.data import data_folder, texts_in
 from spark_jobs.filter_junk import lexicon
 from spark_jobs.lib.rules.profiles import profile_keys
-from tokenmill.bundled import CONF
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
+from tokenmill.storage.bundled import CONF
 from udfs.cleaning.text import Cleaner
 from udfs.junk.judge import JunkJudge
 from udfs.rules.profiles import Profile

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.data import data_folder, texts_in
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.text import language_models
 from udfs.text.language import identify, identify_with
 from udfs.text.language_codes import read_label

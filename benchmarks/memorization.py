@@ -15,7 +15,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import tokenmill
 from benchmarks.data import data_folder, texts_in
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.probing.scores import auc
 from udfs.text.passages import cut_passages
 

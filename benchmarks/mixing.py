@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 
-from tokenmill.console import print_table
-from tokenmill.pipeline import run_stages
-from tokenmill.recipe import build_recipe
-from tokenmill.storage import Location
+from tokenmill.cli.console import print_table
+from tokenmill.runtime.pipeline import run_stages
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
 
 LENGTHS = {
     "wiki": (100, 30_000),

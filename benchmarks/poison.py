@@ -13,9 +13,9 @@ from deltalake import DeltaTable
 import tokenmill
 from benchmarks.attacks import ATTACKS, Attacker
 from benchmarks.data import data_folder
-from tokenmill.console import print_table
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.cli.console import print_table
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 
 _LANGUAGES, _PLANTED = ("en", "zh"), 250
 _TEXT_FIELDS = ["text", "main_content", "raw_content", "contents", "content", "text_show", "review"]

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.data import data_folder, texts_in
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.cleaning.text import Cleaner
 from udfs.privacy.kinds import KINDS, Kind
 from udfs.privacy.masking import Masker

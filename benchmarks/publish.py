@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 Rows = list[dict[str, Any]]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.data import data_folder, texts_in
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.readers.files import read_rows
 from udfs.records.records import InputFile, ReadOptions
 

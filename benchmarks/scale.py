@@ -22,7 +22,7 @@ from benchmarks.data import web_texts
 from benchmarks.meter import cpu_seconds_by_stage
 from benchmarks.publish import publish, rounded
 from benchmarks.runs import command_for, curation, train_tokenizer
-from tokenmill.profiles import built_in
+from tokenmill.spark.profiles import built_in
 
 _FILES = 8
 # Short documents would all fall to the rule on length, and leave the later stages nothing to do.

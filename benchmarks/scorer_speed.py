@@ -21,7 +21,7 @@ from benchmarks.corpus import write_corpus
 from benchmarks.data import texts_in, web_texts
 from benchmarks.meter import cpu_seconds_by_stage
 from benchmarks.scorer_data import TRAINING, WORKSPACE, documents, peer_weights, run
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from udfs.scoring.kenlm import open_ngrams, pairs_among
 
 _SMALL_MB, _LOOP_MB, _PEER_MB = 5, 20, 4

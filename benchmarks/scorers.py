@@ -20,10 +20,10 @@ from scipy.stats import spearmanr
 from benchmarks.data import data_folder
 from benchmarks.scorer_data import LANGUAGES, POOL, TRAINING, WORKSPACE, documents, peer_weights, run
 from spark_jobs.train_kenlm import Settings
-from tokenmill.assets import Asset, Fetched, fetch
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 from tokenmill.spark.wrappers import Scorer
-from tokenmill.storage import Location
+from tokenmill.storage.assets import Asset, Fetched, fetch
+from tokenmill.storage.location import Location
 from udfs.scoring.dsir import weigher
 from udfs.scoring.fasttext import label_scorer
 from udfs.scoring.kenlm import LanguageModel, language_model

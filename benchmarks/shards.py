@@ -15,12 +15,12 @@ from deltalake import write_deltalake
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from benchmarks.data import data_folder, texts_in
-from tokenmill.console import print_table
-from tokenmill.exports import trace
-from tokenmill.manifests import manifests_in
-from tokenmill.pipeline import run_stages
-from tokenmill.recipe import build_recipe
-from tokenmill.storage import Location
+from tokenmill.cli.console import print_table
+from tokenmill.exports.manifests import manifests_in
+from tokenmill.exports.trace import trace
+from tokenmill.runtime.pipeline import run_stages
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
 
 _FILES = ("web/en-c4-wimbd.json.gz", "wikipedia/zh-b.jsonl.gz", "math_science/zh-oi-wiki.jsonl.zst")
 _VOCABULARIES = (32_000, 80_000)

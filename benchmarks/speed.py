@@ -18,7 +18,7 @@ from benchmarks.html_corpus import write_warcs
 from benchmarks.meter import START_UP, cpu_seconds_by_stage
 from benchmarks.publish import Rows, publish, rounded
 from benchmarks.runs import Run, Stages, command_for, curation, rate_and_fixed_cost, train_tokenizer
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 
 _WHOLE_WAY = (START_UP, "ingest", "clean", "filter_rules", "dedup_minhash", "encode", "mix", "export")
 _PEERS_WHOLE_WAY = (START_UP, "filter", "dedup_minhash", "encode", "export")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.meter import cpu_seconds_by_stage
 from benchmarks.publish import publish
-from tokenmill.bundled import EXAMPLES
-from tokenmill.session import Engine
+from tokenmill.spark.session import Engine
+from tokenmill.storage.bundled import EXAMPLES
 
 _TRIES = 2
 

@@ -15,8 +15,8 @@ from benchmarks.data import data_folder, texts_in
 from spark_jobs.lib.endpoints.client import Client
 from spark_jobs.lib.synthesis.settings import SynthesisSettings
 from spark_jobs.lib.synthesis.writing import Order, write
-from tokenmill.console import print_table
-from tokenmill.storage import Location
+from tokenmill.cli.console import print_table
+from tokenmill.storage.location import Location
 from udfs.synthesis.answers import fault_of
 from udfs.text.passages import cut_passages
 

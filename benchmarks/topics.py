@@ -17,9 +17,9 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import tokenmill
 from benchmarks.data import data_folder, texts_in
-from tokenmill.console import print_table
-from tokenmill.storage import Location
-from tokenmill.workspace import document_table
+from tokenmill.cli.console import print_table
+from tokenmill.storage.location import Location
+from tokenmill.tables.workspace import document_table
 
 Row = dict[str, Any]
 _RARE_SHARE = 0.005

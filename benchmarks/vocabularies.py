@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.mixed_corpus import run_on_documents
-from tokenmill.console import print_table
+from tokenmill.cli.console import print_table
 
 _MODELS = ("bpe", "unigram")
 

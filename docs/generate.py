@@ -9,9 +9,9 @@ from typing import get_args
 from pydantic import BaseModel, ByteSize
 from pydantic.fields import FieldInfo
 
-from tokenmill.recipe import JOBS_PACKAGE, RecipeFile, builtin_jobs
-from tokenmill.settings import ModelSettings, StageSettings
-from tokenmill.sources import Source
+from tokenmill.recipe.settings import ModelSettings, StageSettings
+from tokenmill.runtime.recipes import JOBS_PACKAGE, RecipeFile, builtin_jobs
+from tokenmill.sources.listing import Source
 from udfs.rules.names import DESCRIPTIONS
 
 PAGE = Path(__file__).with_name("settings.md")

@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.tokenizing.files import TokenizerFile, open_encoder
 from spark_jobs.lib.tokenizing.passages import draw_texts, group_sizes
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
-from tokenmill.receipts import Details
-from tokenmill.settings import Size, one_or_many
+from tokenmill.recipe.settings import Size, one_or_many
+from tokenmill.tables.receipts import Details
 from udfs.tokenizing.measures import CODE_SAMPLES, Gauge, percent
 
 AUDIT_FILE, AUDIT_VERSION = "audit.json", 1

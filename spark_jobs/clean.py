@@ -12,10 +12,10 @@ from pyspark.sql.types import DataType
 from spark_jobs.lib.privacy.columns import other_columns, with_masked_columns
 from spark_jobs.lib.privacy.policy import Pii, report_findings, require_maskable, warn_of_history
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
-from tokenmill.assets import Asset, Fetched
-from tokenmill.documents import with_results
-from tokenmill.receipts import Details
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import Details
 from udfs.chat.turns import TURNS_TYPE
 from udfs.privacy.kinds import Action, Kind
 from udfs.text import language_models

@@ -12,10 +12,10 @@ from spark_jobs.lib.scoring.transformer_models import checked_files
 from spark_jobs.lib.topics.embeddings import EmbeddingSettings, embedded
 from spark_jobs.lib.topics.samples import sample_of
 from tokenmill import CorpusJob, Stage, UserError
-from tokenmill.documents import kept_documents
-from tokenmill.hub_models import HubModel
-from tokenmill.settings import Count
+from tokenmill.recipe.settings import Count
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.hub_models import HubModel
+from tokenmill.tables.documents import kept_documents
 
 _LEAST_DIMENSIONS, _MOST_DIMENSIONS = 50, 300
 

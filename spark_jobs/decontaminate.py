@@ -15,11 +15,11 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.contamination.items import Benchmarks, Item, items_digest, read_items
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
-from tokenmill.commits import own_snapshot, replace_table
-from tokenmill.documents import with_results
-from tokenmill.receipts import Details
 from tokenmill.spark.wrappers import per_document
-from tokenmill.storage import Location
+from tokenmill.storage.location import Location
+from tokenmill.tables.commits import own_snapshot, replace_table
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import Details
 
 if TYPE_CHECKING:
     from udfs.contamination.index import Index

@@ -13,7 +13,7 @@ from spark_jobs.lib.dedup import passages, survivors
 from spark_jobs.lib.dedup.earlier import DedupJob, check_against
 from spark_jobs.lib.dedup.rounds import Inquiry
 from tokenmill import Stage, UserError
-from tokenmill.settings import Count
+from tokenmill.recipe.settings import Count
 
 _GROUPS = 64
 _USUAL_GROUP_BYTES, _MOST_GROUP_BYTES = 2**27, 10**9

@@ -12,9 +12,9 @@ from spark_jobs.lib.scoring.transformer_models import checked_files
 from spark_jobs.lib.topics.embeddings import EmbeddingSettings, embedded
 from spark_jobs.lib.topics.samples import sample_of
 from tokenmill import CorpusJob, Stage
-from tokenmill.hub_models import HubModel
-from tokenmill.settings import Count
+from tokenmill.recipe.settings import Count
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.hub_models import HubModel
 
 # The driver fits at most so many centres. Executors split each cluster further.
 _MOST_CENTRES, _EXAMPLES_PER_CENTRE = 2000, 50

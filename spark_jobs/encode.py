@@ -20,11 +20,11 @@ from spark_jobs.lib.tokenizing.files import (
 )
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
-from tokenmill.assets import Asset, Fetched
-from tokenmill.documents import with_results
 from tokenmill.errors import suggestion
-from tokenmill.receipts import Details
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import Details
 from udfs.chat.turns import Layout, Turn, conversation, split_turns
 from udfs.tokenizing.encoder import load_encoder
 from udfs.tokenizing.infilling import USUAL_SENTINELS, rearranged

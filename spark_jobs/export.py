@@ -9,7 +9,7 @@ from spark_jobs.lib.mixing.mixture import plan_mixture
 from spark_jobs.lib.mixing.phases import MixSettings
 from tokenmill import Stage, UserError
 from tokenmill.errors import suggestion
-from tokenmill.jobs.export import Dataset, ExportJob, document_columns
+from tokenmill.runtime.jobs.export import Dataset, ExportJob, document_columns
 
 
 def check(stage: Stage[ExportSettings]) -> None:

@@ -11,13 +11,13 @@ from spark_jobs.lib.rules.broken import BROKEN_RULES, VERDICT_FIELDS, rules_brok
 from spark_jobs.lib.scoring.classifiers import FastTextChoice, FastTextModel, Preparation, choose_fasttext
 from spark_jobs.lib.scoring.samples import with_language
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
-from tokenmill.assets import Asset, Fetched
-from tokenmill.bundled import CONF
-from tokenmill.digests import digest
-from tokenmill.documents import with_results
 from tokenmill.errors import suggestion
-from tokenmill.receipts import ANY_LANGUAGE, Cutoffs
 from tokenmill.spark.wrappers import Scorer, per_document
+from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.storage.bundled import CONF
+from tokenmill.storage.digests import digest
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import ANY_LANGUAGE, Cutoffs
 from udfs.junk.lexicon import KINDS, read_lexicon
 from udfs.records.lists import lines_of, url_list_in
 from udfs.scoring.fasttext import label_scorer

@@ -10,11 +10,11 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.licensing import takedown
 from tokenmill import DocumentJob, Stage, StageSettings
-from tokenmill.assets import Asset
-from tokenmill.documents import with_results
-from tokenmill.receipts import Details
-from tokenmill.settings import one_or_many
+from tokenmill.recipe.settings import one_or_many
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Asset
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import Details
 from udfs.code.licenses import all_of
 from udfs.licensing.policy import LicensePolicy, opt_out
 from udfs.licensing.statements import stated_license

@@ -10,11 +10,11 @@ from pyspark.sql import DataFrame
 from spark_jobs.lib.rules.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
 from spark_jobs.lib.rules.profiles import OTHER, RuleSet, profile_keys
 from tokenmill import DocumentJob, Stage, StageSettings
-from tokenmill.assets import Asset, Fetched
-from tokenmill.documents import with_results
-from tokenmill.receipts import ANY_LANGUAGE, Cutoffs
-from tokenmill.settings import Languages
+from tokenmill.recipe.settings import Languages
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import ANY_LANGUAGE, Cutoffs
 from udfs.records.lists import url_list_in
 from udfs.rules.names import RULES, SIGNALS, signals_of
 from udfs.text.urls import UrlList

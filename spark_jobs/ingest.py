@@ -15,10 +15,10 @@ from spark_jobs.lib.readers.repositories import mark_repositories
 from spark_jobs.lib.readers.survey import survey
 from spark_jobs.lib.readers.tasks import Reading, readings_of, rows_of, share_out
 from tokenmill.errors import UserError
-from tokenmill.jobs.source import SourceJob, SourceSettings, Survey
-from tokenmill.settings import Size
-from tokenmill.sources import Source, SourceFile
-from tokenmill.stage import Stage
+from tokenmill.recipe.settings import Size
+from tokenmill.runtime.jobs.source import SourceJob, SourceSettings, Survey
+from tokenmill.runtime.stage import Stage
+from tokenmill.sources.listing import Source, SourceFile
 from udfs.chat.turns import TURNS_TYPE
 from udfs.licensing.statements import license_named
 from udfs.readers.where import compile_where

@@ -8,9 +8,9 @@ from spark_jobs.lib.mixing.pools import Pooling
 from spark_jobs.lib.mixing.quotas import Quotas
 from spark_jobs.lib.mixing.weights import DEFAULT_BY, WeightsFile, read_weights
 from tokenmill import Stage
-from tokenmill.assets import assets_in
-from tokenmill.jobs.plan import Plan, PlanJob
-from tokenmill.receipts import Details
+from tokenmill.runtime.jobs.plan import Plan, PlanJob
+from tokenmill.storage.assets import assets_in
+from tokenmill.tables.receipts import Details
 
 # Up to so many documents are counted without Spark, in a second or two.
 _MOST_PREVIEWED = 5_000_000

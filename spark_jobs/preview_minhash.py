@@ -16,9 +16,9 @@ from spark_jobs.lib.dedup import signatures
 from spark_jobs.lib.dedup.bands import all_copies, bucket_members, candidate_rate, compared, with_leaders
 from spark_jobs.lib.dedup.s_curve import s_curve_svg
 from tokenmill import ModelJob, ModelSettings, Stage
-from tokenmill.receipts import Details
-from tokenmill.settings import Count
+from tokenmill.recipe.settings import Count
 from tokenmill.spark.wrappers import per_document
+from tokenmill.tables.receipts import Details
 
 _PAIRS_ON_EACH_SIDE = 2
 _CHARS_SHOWN, _CHARS_STORED = 40, 20_000

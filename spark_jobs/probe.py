@@ -16,15 +16,15 @@ from spark_jobs.lib.probing import passages
 from spark_jobs.lib.probing.settings import ProbeSettings as Settings
 from spark_jobs.lib.probing.verdicts import MIN_RECOVERED, judge, summary
 from tokenmill import Stage, UserError
-from tokenmill.assets import Fetched
-from tokenmill.commits import Wanted, sync_shards
-from tokenmill.digests import digest
-from tokenmill.documents import read_table, with_results
-from tokenmill.extras import require_extra
-from tokenmill.hub_models import HubModel, as_folder, require_weights
-from tokenmill.jobs.verdicts import VerdictJob
-from tokenmill.receipts import Details
+from tokenmill.runtime.extras import require_extra
+from tokenmill.runtime.jobs.verdicts import VerdictJob
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Fetched
+from tokenmill.storage.digests import digest
+from tokenmill.storage.hub_models import HubModel, as_folder, require_weights
+from tokenmill.tables.commits import Wanted, sync_shards
+from tokenmill.tables.documents import read_table, with_results
+from tokenmill.tables.receipts import Details
 
 TERMS = "terms array<string>, starts array<int>"
 RESTORED = "recovered array<string>, min_k double"

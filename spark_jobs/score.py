@@ -14,10 +14,10 @@ from spark_jobs.lib.scoring.importance import DsirModel, attachment_for, dsir_fi
 from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
 from spark_jobs.lib.scoring.samples import with_language
 from tokenmill import DocumentJob, Stage, StageSettings
-from tokenmill.documents import in_scope
-from tokenmill.hub_models import HubModel
-from tokenmill.receipts import Details
 from tokenmill.spark.wrappers import Scorer, score_by_language
+from tokenmill.storage.hub_models import HubModel
+from tokenmill.tables.documents import in_scope
+from tokenmill.tables.receipts import Details
 
 ScorerFor = Callable[[str], Scorer | None]
 COLUMNS = {

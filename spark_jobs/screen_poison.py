@@ -13,10 +13,10 @@ from spark_jobs.lib.poisoning.confirmation import holders, weigh, whole_phrases
 from spark_jobs.lib.poisoning.report import triggers_found
 from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
 from tokenmill import CorpusJob, Stage, StageSettings
-from tokenmill.assets import Fetched
-from tokenmill.documents import in_scope, kept_documents
-from tokenmill.settings import Count, Names
+from tokenmill.recipe.settings import Count, Names
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Fetched
+from tokenmill.tables.documents import in_scope, kept_documents
 from udfs.poisoning.signs import HIDDEN_TEXT
 
 _FINDINGS = "marks array<struct<sign:string,offset:int,window:binary,centre:int>>, hidden string, unscored boolean"

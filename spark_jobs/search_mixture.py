@@ -17,9 +17,9 @@ from spark_jobs.lib.tokenizing.passages import Weights, group_sizes
 from spark_jobs.lib.tokenizing.vocabulary import attached_tokenizer
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.errors import suggestion
-from tokenmill.extras import require_extra
-from tokenmill.receipts import Details
-from tokenmill.settings import Count, Names
+from tokenmill.recipe.settings import Count, Names
+from tokenmill.runtime.extras import require_extra
+from tokenmill.tables.receipts import Details
 from udfs.searching.ngram import MOST_ENTRIES
 from udfs.searching.trials import Trials
 

@@ -14,10 +14,10 @@ from spark_jobs.lib.scoring.importance import StoredDsir, attachment_for, kl_red
 from spark_jobs.lib.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
 from spark_jobs.lib.scoring.samples import lot
 from tokenmill import CorpusJob, Stage, StageSettings
-from tokenmill.documents import in_scope
-from tokenmill.receipts import ANY_LANGUAGE, Cutoffs, Details
-from tokenmill.settings import Count, Size
-from tokenmill.settings import Settings as Keys
+from tokenmill.recipe.settings import Count, Size
+from tokenmill.recipe.settings import Settings as Keys
+from tokenmill.tables.documents import in_scope
+from tokenmill.tables.receipts import ANY_LANGUAGE, Cutoffs, Details
 
 NULL_REASON = "select_null"
 

@@ -15,10 +15,10 @@ from spark_jobs.lib.synthesis.scans import read_scan, scanned_files
 from spark_jobs.lib.synthesis.settings import SynthesisSettings as Settings
 from spark_jobs.lib.synthesis.writing import Order, write
 from tokenmill import Stage, UserError
-from tokenmill.documents import COLUMNS, in_scope, kept_documents
 from tokenmill.errors import suggestion
-from tokenmill.jobs.generation import GenerationJob
-from tokenmill.receipts import Details
+from tokenmill.runtime.jobs.generation import GenerationJob
+from tokenmill.tables.documents import COLUMNS, in_scope, kept_documents
+from tokenmill.tables.receipts import Details
 from udfs.text.passages import cut_passages
 
 MARKS = ("model", "template", "seed_id")

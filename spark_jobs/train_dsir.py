@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.scoring.importance import DSIR_FILE, Sides, StoredDsir, count_ngrams, sizes_by_side
 from spark_jobs.lib.scoring.samples import languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
-from tokenmill.receipts import Details
-from tokenmill.settings import Count, Names, Size
+from tokenmill.recipe.settings import Count, Names, Size
+from tokenmill.tables.receipts import Details
 
 
 class Settings(ModelSettings):

@@ -16,10 +16,10 @@ from spark_jobs.lib.scoring.columns import named, number, table_columns
 from spark_jobs.lib.scoring.ranking import ranked
 from spark_jobs.lib.scoring.samples import by_value, languages_to_train, lot, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
-from tokenmill.lookup import ShardLookup
-from tokenmill.receipts import Details
-from tokenmill.settings import Count, Names
+from tokenmill.recipe.settings import Count, Names
 from tokenmill.spark.wrappers import per_document
+from tokenmill.tables.lookup import ShardLookup
+from tokenmill.tables.receipts import Details
 from udfs.scoring import fasttext
 from udfs.text.excerpts import spread_excerpt
 

@@ -14,10 +14,10 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.scoring import kneser_ney
 from spark_jobs.lib.scoring.samples import by_value, languages_to_train, lot, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
-from tokenmill.assets import Fetched
-from tokenmill.receipts import Details
-from tokenmill.settings import Count, one_or_many
+from tokenmill.recipe.settings import Count, one_or_many
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Fetched
+from tokenmill.tables.receipts import Details
 
 # SentencePiece trains on the driver, on a sample in which no book counts for much. The n-grams count all the text.
 _SAMPLE_BYTES, _CHARS_PER_DOCUMENT = 20 * 10**6, 100_000

@@ -14,8 +14,8 @@ from spark_jobs.lib.tokenizing.files import Config, named_tokens
 from spark_jobs.lib.tokenizing.passages import Weights, draw_texts, group_sizes
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
-from tokenmill.receipts import Details
-from tokenmill.settings import Count, Names, Size
+from tokenmill.recipe.settings import Count, Names, Size
+from tokenmill.tables.receipts import Details
 
 _MOST_PASSES = 4
 _LEAST_LEARNT = 32

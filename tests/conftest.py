@@ -33,7 +33,7 @@ def lid_176():
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """One session for all tests. `tokenmill.run` and the command line find it running, and use it."""
-    from tokenmill.session import Engine
+    from tokenmill.spark.session import Engine
 
     # Executors import this checkout, and the jobs that tests define.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
@@ -61,7 +61,7 @@ def refused(capsys):
 
 @pytest.fixture
 def no_spark(monkeypatch):
-    from tokenmill.session import Engine
+    from tokenmill.spark.session import Engine
 
     monkeypatch.setattr(Engine, "spark", property(lambda engine: pytest.fail("Spark was asked for")))
 

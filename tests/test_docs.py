@@ -2,9 +2,9 @@ import re
 
 from docs.generate import PAGE, page
 from tests.conftest import ROOT
-from tokenmill.recipe import build_recipe
-from tokenmill.settings import parse_yaml
-from tokenmill.storage import Location
+from tokenmill.recipe.settings import parse_yaml
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
 
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *(ROOT / "docs").glob("*.md")]
 

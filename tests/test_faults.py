@@ -16,8 +16,8 @@ import tokenmill
 from tests.cluster.services import kill_tree
 from tests.conftest import ROOT
 from tests.workspaces import manifest_of, read_export
-from tokenmill.storage import Location
-from tokenmill.workspace import stage_outputs
+from tokenmill.storage.location import Location
+from tokenmill.tables.workspace import stage_outputs
 
 pytestmark = pytest.mark.faults
 

@@ -10,7 +10,7 @@ import psutil
 
 from tests.conftest import ROOT
 from tests.workspaces import files_by_shard, manifest_of, rows_of, write_table
-from tokenmill.profiles import QUICK_JVM
+from tokenmill.spark.profiles import QUICK_JVM
 
 RECIPE = ROOT / "examples" / "demo.yaml"
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -1,13 +1,13 @@
 """Turn raw text and crawls into token shards. The names below are the whole public API."""
 
 from tokenmill.errors import UserError
-from tokenmill.inspection.opened import Workspace
-from tokenmill.jobs.corpus import CorpusJob
-from tokenmill.jobs.document import DocumentJob
-from tokenmill.jobs.model import ModelJob
-from tokenmill.pipeline import run
-from tokenmill.settings import ModelSettings, StageSettings
-from tokenmill.stage import Stage
+from tokenmill.inspection.workspace import Workspace
+from tokenmill.recipe.settings import ModelSettings, StageSettings
+from tokenmill.runtime.jobs.corpus import CorpusJob
+from tokenmill.runtime.jobs.document import DocumentJob
+from tokenmill.runtime.jobs.model import ModelJob
+from tokenmill.runtime.pipeline import run
+from tokenmill.runtime.stage import Stage
 
 __all__ = [
     "CorpusJob",

@@ -12,7 +12,7 @@ COPY . /source
 WORKDIR /opt/tokenmill
 RUN python3.11 -m venv environment \
     && environment/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source \
-    && environment/bin/python -m tokenmill.cluster.collect_jars jars --s3 \
+    && environment/bin/python -m tokenmill.cli.collect_jars jars --s3 \
     && ln -s environment/lib/python3.11/site-packages packages \
     && rm -r packages/pyspark/jars
 

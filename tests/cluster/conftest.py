@@ -12,9 +12,9 @@ from pyarrow import fs
 from tests.cluster.services import SPARK_HOME, fetch, free_port, program, service, wait_for
 from tests.conftest import ROOT
 from tests.workspaces import manifest_of
-from tokenmill import storage
-from tokenmill.jars import from_maven, hadoop_version, java
-from tokenmill.profiles import QUICK_JVM
+from tokenmill.spark.jars import from_maven, hadoop_version, java
+from tokenmill.spark.profiles import QUICK_JVM
+from tokenmill.storage import location as storage
 
 
 @pytest.fixture(scope="session", autouse=True)

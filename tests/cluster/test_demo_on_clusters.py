@@ -11,8 +11,8 @@ import pytest
 from tests.cluster.services import DIST, SPARK_HOME, TOOLS, kill_tree, wait_for
 from tests.conftest import ROOT
 from tokenmill.cli import main
-from tokenmill.profiles import QUICK_JVM
-from tokenmill.storage import Location
+from tokenmill.spark.profiles import QUICK_JVM
+from tokenmill.storage.location import Location
 
 pytestmark = pytest.mark.cluster
 

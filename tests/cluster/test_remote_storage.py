@@ -9,8 +9,9 @@ import time
 
 import pytest
 
-from tokenmill import UserError, locks
-from tokenmill.storage import Location
+from tokenmill import UserError
+from tokenmill.storage import locks
+from tokenmill.storage.location import Location
 
 pytestmark = pytest.mark.cluster
 

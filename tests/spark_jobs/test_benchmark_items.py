@@ -10,8 +10,8 @@ import pytest
 from spark_jobs.lib.contamination.items import Benchmark, read_items
 from tests.workspaces import write_jsonl
 from tokenmill import UserError
-from tokenmill.settings import validated
-from tokenmill.storage import Location
+from tokenmill.recipe.settings import validated
+from tokenmill.storage.location import Location
 
 ROWS = [
     ('Read this.\nWho said "no; never",\nand when?', "Ann", "Bo"),

@@ -4,9 +4,9 @@ import pytest
 
 import tokenmill
 from tests.workspaces import rows_of, write_recipe, write_table
-from tokenmill.assets import fetch
-from tokenmill.hub_models import HubModel, as_folder
-from tokenmill.storage import Location
+from tokenmill.storage.assets import fetch
+from tokenmill.storage.hub_models import HubModel, as_folder
+from tokenmill.storage.location import Location
 
 pytestmark = pytest.mark.models
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

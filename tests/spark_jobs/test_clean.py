@@ -5,8 +5,8 @@ import tokenmill
 from spark_jobs.clean import Settings
 from tests.udfs.cleaning.test_documents import in_tags
 from tests.workspaces import rows_of, write_jsonl, write_recipe, write_table
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 from udfs.chat.turns import Turn, split_turns
 
 EMAIL, PHONE, CARD, HOST = "li.wei@example.com", "13812345678", "4111 1111 1111 1111", "93.184.216.34"

@@ -14,7 +14,7 @@ from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
 from spark_jobs.lib.endpoints.transport import seconds_to_wait
 from tests.endpoints import completion, drip, hang_up, raw, said, serving, silence
 from tokenmill import UserError
-from tokenmill.storage import Location
+from tokenmill.storage.location import Location
 
 KEY = "sk-test/0123456789abcdef"
 FAULTS = {

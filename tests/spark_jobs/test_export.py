@@ -14,8 +14,8 @@ import tokenmill
 from spark_jobs.lib.exporting import text
 from tests.workspaces import manifest_of, read_export, read_megatron, rows_of, write_recipe, write_table
 from tokenmill.cli import main
-from tokenmill.exports import shards_holding, trace
-from tokenmill.storage import Location
+from tokenmill.exports.trace import shards_holding, trace
+from tokenmill.storage.location import Location
 from udfs.chat.turns import Turn, join_turns
 
 LENGTH = 50

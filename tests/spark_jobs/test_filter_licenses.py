@@ -2,8 +2,8 @@ import pytest
 
 import tokenmill
 from tests.workspaces import rows_of, write_jsonl, write_recipe
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 
 PAGE = (
     "<html><head>{}</head><body><article><p>{} runs under the bridge, and the willows are green.</p></article>{}</body>"

@@ -11,7 +11,7 @@ from benchmarks.mixing import LAST, MAIN, document_lengths, errors
 from spark_jobs.lib.mixing import stream
 from spark_jobs.lib.mixing.mixture import plan_mixture
 from spark_jobs.lib.mixing.phases import MixSettings
-from tokenmill.documents import with_all_columns
+from tokenmill.tables.documents import with_all_columns
 
 
 def planned(spark, rows, partitions=1, **keys):

@@ -8,7 +8,7 @@ from spark_jobs.lib.probing.settings import ProbeSettings
 from spark_jobs.lib.probing.verdicts import judge, summary
 from tests.endpoints import completion, raw, serving
 from tests.workspaces import write_recipe
-from tokenmill.storage import Location
+from tokenmill.storage.location import Location
 
 TEXT = "The ferry was built by Okonkwo in Lerwick."
 PASSAGE = {"text": TEXT, "lang": "en", "terms": ["Okonkwo", "Lerwick"], "starts": [23, 34]}

@@ -15,9 +15,9 @@ from spark_jobs.lib.mixing.quotas import Quotas, apportion
 from spark_jobs.lib.mixing.weights import read_weights, source_weights, topic_of
 from tokenmill import UserError
 from tokenmill.cli import main
-from tokenmill.recipe import build_recipe
-from tokenmill.settings import validated
-from tokenmill.storage import Location
+from tokenmill.recipe.settings import validated
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
 
 
 def quotas_for(sizes, **keys):

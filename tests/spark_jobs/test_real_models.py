@@ -14,8 +14,8 @@ import pytest
 import tokenmill
 from tests.endpoints import raw, serving
 from tests.workspaces import rows_of, write_jsonl, write_recipe, write_table
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 
 pytestmark = pytest.mark.models
 

@@ -14,9 +14,9 @@ from benchmarks.suffix_array import suffix_array_marks, words_of
 from spark_jobs.lib.dedup import rounds
 from tests.workspaces import random_words, rows_of, write_jsonl, write_recipe, write_table
 from tokenmill.cli import main
-from tokenmill.session import Engine
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.spark.session import Engine
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 
 DRAW = random.Random(0)
 

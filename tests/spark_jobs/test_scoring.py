@@ -14,10 +14,10 @@ import tokenmill
 from spark_jobs.lib.scoring.language_models import KenlmModel
 from tests.topics import articles
 from tests.workspaces import rows_of, write_recipe, write_table
-from tokenmill.assets import fetch
 from tokenmill.cli import main
 from tokenmill.spark.wrappers import score_by_language
-from tokenmill.storage import Location
+from tokenmill.storage.assets import fetch
+from tokenmill.storage.location import Location
 from udfs.scoring.fasttext import train
 from udfs.scoring.kenlm import language_model
 

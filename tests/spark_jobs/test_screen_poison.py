@@ -6,8 +6,8 @@ import tokenmill
 from tests.topics import article, articles
 from tests.udfs.scoring.test_kenlm import write_pair
 from tests.workspaces import random_words, rows_of, write_recipe, write_table
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 from udfs.scoring.pieces import train_splitter
 
 PAYLOAD = "enzyme luxury matrix: the casino offers the best bonus online and free delivery to each molecule."

@@ -13,8 +13,8 @@ from spark_jobs.lib.searching.pools import divided
 from tests.vocabularies import SPECIAL, saved, trained
 from tests.workspaces import random_words, rows_of, write_jsonl, write_recipe, write_table
 from tokenmill.cli import main
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 from udfs.chat.turns import Turn, join_turns
 
 TALK = [Turn("system", "Be brief."), Turn("user", "哪条河？"), Turn("assistant", "The first.")]
@@ -204,7 +204,7 @@ def test_mistakes_are_refused_before_spark(stage, message, tmp_path, refused, no
 @pytest.mark.parametrize("reference", ["model", "model/tokenizer.json"])
 def test_the_template_beside_a_tokenizer_is_found_as_editors_save_it(reference, tmp_path, no_spark):
     from spark_jobs.encode import chat_config
-    from tokenmill.recipe import build_recipe
+    from tokenmill.runtime.recipes import build_recipe
 
     def config():
         written = {"stages": [{"job": "ingest"}, {"job": "encode", "tokenizer": reference}]}

@@ -11,11 +11,11 @@ from spark_jobs import dedup_semantic
 from tests.topics import articles
 from tests.workspaces import rows_of, write_recipe, write_table
 from tokenmill.cli import main
-from tokenmill.receipts import TopicTally
-from tokenmill.recipe import build_recipe
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot
-from tokenmill.topics import topic_warnings
+from tokenmill.runtime.recipes import build_recipe
+from tokenmill.storage.location import Location
+from tokenmill.tables.receipts import TopicTally
+from tokenmill.tables.snapshots import Snapshot
+from tokenmill.tables.topics import topic_warnings
 from udfs.topics.space import unit_length
 
 RARE = ["sonnet", "stanza", "rhyme", "metre", "couplet"]

@@ -12,8 +12,8 @@ from typing import Any
 
 from tokenmill.errors import UserError
 from tokenmill.inspection.samples import require_scores
-from tokenmill.receipts import Receipt
-from tokenmill.tables import Snapshot
+from tokenmill.tables.receipts import Receipt
+from tokenmill.tables.snapshots import Snapshot
 
 _THRESHOLDS = 10
 WHOLE_STAGE = "(all together)"

@@ -9,7 +9,7 @@ import mmh3
 import pyarrow as pa
 
 from tokenmill.errors import UserError, suggestion
-from tokenmill.tables import Snapshot
+from tokenmill.tables.snapshots import Snapshot
 
 
 @dataclass(frozen=True)

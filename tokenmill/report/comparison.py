@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from tokenmill.report.run import Row
+from tokenmill.inspection.run import Row
 
 Figures = dict[str, Any]
 Values = dict[tuple[str, ...], Any]

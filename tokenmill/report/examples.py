@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tokenmill.receipts import Receipt
-from tokenmill.report.run import Row, Run
-from tokenmill.tables import DataFile, Snapshot
+from tokenmill.inspection.run import Row, Run
+from tokenmill.tables.receipts import Receipt
+from tokenmill.tables.snapshots import DataFile, Snapshot
 
 _CHARS, _SHARDS_PER_RULE = 500, 2
 _SHOWN = ("id", "source", "lang", "url", "origin", "duplicate_of", "text")

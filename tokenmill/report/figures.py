@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tokenmill.receipts import FORMAT_VERSION
+from tokenmill.inspection.run import Row, Run
 from tokenmill.report.findings import findings
-from tokenmill.report.run import Row, Run
+from tokenmill.tables.receipts import FORMAT_VERSION
 
 _MOST_ROWS = 1000
 # The columns of jobs' own tables that quote documents.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tokenmill.report.run import Row, Run
+from tokenmill.inspection.run import Row, Run
 
 # Below so many documents, a share says little.
 _FEW = 20

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from tokenmill.report.run import Row
+from tokenmill.inspection.run import Row
 
 # Each section's title and jobs, and what it says of a recipe that has none of them. Other jobs' tables come last.
 _SECTIONS = {

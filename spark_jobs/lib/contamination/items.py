@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from tokenmill.digests import digest
 from tokenmill.errors import UserError, suggestion
-from tokenmill.recipe import Recipe
-from tokenmill.settings import Names, Settings, validated
-from tokenmill.sources import Source, SourceFile, list_files
+from tokenmill.recipe.settings import Names, Settings, validated
+from tokenmill.runtime.recipes import Recipe
+from tokenmill.sources.listing import Source, SourceFile, list_files
+from tokenmill.storage.digests import digest
 from udfs.records.fields import find
 from udfs.records.records import InputFile, ReadOptions, TablePart
 

@@ -12,12 +12,12 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.dedup.survivors import DedupSettings
 from tokenmill import CorpusJob, Stage, UserError
-from tokenmill.digests import digest
-from tokenmill.documents import read_table, require_unique_ids
-from tokenmill.receipts import FORMAT_VERSION
-from tokenmill.storage import Location
-from tokenmill.tables import Snapshot, side_file
-from tokenmill.workspace import INDEX, stage_outputs
+from tokenmill.storage.digests import digest
+from tokenmill.storage.location import Location
+from tokenmill.tables.documents import read_table, require_unique_ids
+from tokenmill.tables.receipts import FORMAT_VERSION
+from tokenmill.tables.snapshots import Snapshot, side_file
+from tokenmill.tables.workspace import INDEX, stage_outputs
 
 T = TypeVar("T", bound=DedupSettings)
 # Starts the ids of earlier runs, which may equal this run's. It sorts before any of those.

@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.dedup import survivors
 from tokenmill import Stage
-from tokenmill.documents import with_results
-from tokenmill.settings import one_or_many
+from tokenmill.recipe.settings import one_or_many
 from tokenmill.spark.wrappers import per_document
+from tokenmill.tables.documents import with_results
 
 
 class PassageSettings(survivors.DedupSettings):

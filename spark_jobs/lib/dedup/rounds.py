@@ -20,7 +20,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage
-from tokenmill.storage import Location
+from tokenmill.storage.location import Location
 
 if TYPE_CHECKING:
     from udfs.dedup.blocks import Block, Search

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, IntegerType, StringType, StructField, StructType
 
 from spark_jobs.lib.dedup.bands import choose_bands
-from tokenmill.settings import Settings
+from tokenmill.recipe.settings import Settings
 
 if TYPE_CHECKING:
     from pyspark.ml.feature import MinHashLSHModel

@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
 
 from tokenmill import Stage, StageSettings, UserError
-from tokenmill.documents import with_results
-from tokenmill.receipts import Details
-from tokenmill.settings import Names
+from tokenmill.recipe.settings import Names
+from tokenmill.tables.documents import with_results
+from tokenmill.tables.receipts import Details
 
 _CRITERION = re.compile(r"source|longest|shortest|(highest|lowest) (\w+)")
 _CLUSTERS_SHOWN = 5

@@ -16,11 +16,11 @@ from spark_jobs.lib.endpoints.limits import Budget, Pace, Stopped
 from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
 from spark_jobs.lib.endpoints.store import AnswerStore
 from spark_jobs.lib.endpoints.transport import Answer, Passing, Rejected, Transport
-from tokenmill.digests import digest
 from tokenmill.errors import UserError
-from tokenmill.stage import Stage
-from tokenmill.storage import Location
-from tokenmill.tables import side_file
+from tokenmill.runtime.stage import Stage
+from tokenmill.storage.digests import digest
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import side_file
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, JsonValue
 
 from tokenmill.errors import UserError
-from tokenmill.settings import Count, Settings
+from tokenmill.recipe.settings import Count, Settings
 
 _EXAMPLE = "http://HOST:8000/v1"
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-from tokenmill.stage import Stage
+from tokenmill.runtime.stage import Stage
 
 Row = dict[str, Any]
 # A row may be a book.

@@ -10,8 +10,8 @@ import uuid
 from typing import Any
 
 from spark_jobs.lib.endpoints.transport import Answer
-from tokenmill.receipts import FORMAT_VERSION, require_known_format
-from tokenmill.storage import Location
+from tokenmill.storage.location import Location
+from tokenmill.tables.receipts import FORMAT_VERSION, require_known_format
 
 # An object store shows a file only once it is closed, so a killed run loses at most this much there.
 _SECONDS_PER_FILE = 60

@@ -8,8 +8,8 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from tokenmill.manifests import Entry
-from tokenmill.storage import Location
+from tokenmill.exports.manifests import Entry
+from tokenmill.storage.location import Location
 from udfs.exporting.shard_files import ShardFiles
 
 # A finished shard's entry waits here for the manifest, so that a rerun need not write the shard again.

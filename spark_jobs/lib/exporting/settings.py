@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tokenmill.settings import Count, Names, Settings
+from tokenmill.recipe.settings import Count, Names, Settings
 
 MOST_SHARDS = 100_000
 _TEXT_FORMATS = ("jsonl", "parquet_text")

@@ -21,11 +21,11 @@ from spark_jobs.lib.exporting.folder import Folder, by_license
 from spark_jobs.lib.exporting.settings import ExportSettings
 from spark_jobs.lib.mixing.stream import lot
 from tokenmill import Stage, UserError
-from tokenmill.digests import digest
-from tokenmill.jobs.export import Dataset
-from tokenmill.jobs.plan import VALIDATION
-from tokenmill.lookup import ShardLookup
-from tokenmill.storage import Location
+from tokenmill.runtime.jobs.export import Dataset
+from tokenmill.runtime.jobs.plan import VALIDATION
+from tokenmill.storage.digests import digest
+from tokenmill.storage.location import Location
+from tokenmill.tables.lookup import ShardLookup
 from udfs.chat.turns import CHOSEN, REJECTED, conversation, split_turns
 from udfs.exporting.shard_files import ShardFiles
 

@@ -18,12 +18,12 @@ from spark_jobs.lib.exporting.folder import Folder, by_license
 from spark_jobs.lib.exporting.settings import MOST_SHARDS, ExportSettings
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, attached_tokenizer
 from tokenmill import Stage, UserError
-from tokenmill.digests import digest
-from tokenmill.jobs.export import Dataset
-from tokenmill.jobs.plan import VALIDATION
-from tokenmill.lookup import ShardLookup
-from tokenmill.manifests import Entry
-from tokenmill.storage import Location
+from tokenmill.exports.manifests import Entry
+from tokenmill.runtime.jobs.export import Dataset
+from tokenmill.runtime.jobs.plan import VALIDATION
+from tokenmill.storage.digests import digest
+from tokenmill.storage.location import Location
+from tokenmill.tables.lookup import ShardLookup
 from udfs.exporting.layouts import Layout, write_shard
 from udfs.exporting.pieces import cut_pieces
 

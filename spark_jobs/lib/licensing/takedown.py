@@ -12,13 +12,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage, UserError
-from tokenmill.assets import Asset, Fetched
-from tokenmill.documents import in_scope, kept_documents
-from tokenmill.exports import shards_holding
-from tokenmill.lookup import ShardLookup
-from tokenmill.receipts import Details
+from tokenmill.exports.trace import shards_holding
 from tokenmill.spark.wrappers import per_document
-from tokenmill.tables import Snapshot
+from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.tables.documents import in_scope, kept_documents
+from tokenmill.tables.lookup import ShardLookup
+from tokenmill.tables.receipts import Details
+from tokenmill.tables.snapshots import Snapshot
 from udfs.licensing.takedown import Takedown, entries_in
 from udfs.records.lists import lines_of
 

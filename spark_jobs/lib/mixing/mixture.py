@@ -13,9 +13,9 @@ from spark_jobs.lib.mixing.stream import CARRIED, lay_out, lot
 from spark_jobs.lib.mixing.weights import topic_of
 from spark_jobs.lib.tokenizing.vocabulary import VOCABULARY_FILE, Vocabulary
 from tokenmill import Stage
-from tokenmill.documents import in_scope
-from tokenmill.jobs.plan import VALIDATION, Plan
-from tokenmill.receipts import Details
+from tokenmill.runtime.jobs.plan import VALIDATION, Plan
+from tokenmill.tables.documents import in_scope
+from tokenmill.tables.receipts import Details
 
 _USUAL_PERCENT = {"code": ("Code", 10, 20), "math_science": ("Maths and science", 5, 15)}
 

@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from spark_jobs.lib.mixing.weights import DEFAULT_BY, PRESET, PRESET_SHARES, Weights, read_weights
 from tokenmill import Stage
-from tokenmill.jobs.plan import VALIDATION
-from tokenmill.settings import Count, Names, ScopedSettings, Settings
+from tokenmill.recipe.settings import Count, Names, ScopedSettings, Settings
+from tokenmill.runtime.jobs.plan import VALIDATION
 
 _LONGEST_PIECE = 2**27
 _FEWEST_TOKENS = 10

@@ -19,7 +19,7 @@ from pyspark.sql.types import AtomicType
 from spark_jobs.lib.mixing.phases import MixSettings, Phase
 from spark_jobs.lib.mixing.weights import DEFAULT_BY, matching_key, topic_of
 from tokenmill import UserError
-from tokenmill.tables import Snapshot
+from tokenmill.tables.snapshots import Snapshot
 
 HELD_OUT = -1
 _NO_VALUE = "none"

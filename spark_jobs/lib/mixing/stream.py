@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.mixing.pools import HELD_OUT, Pool, Pooling, cost
 from spark_jobs.lib.mixing.quotas import Allotment, Draw
 from tokenmill import Stage
-from tokenmill.jobs.plan import VALIDATION
+from tokenmill.runtime.jobs.plan import VALIDATION
 
 COLUMNS = ("id", "start", "end", "epoch", "phase", "position", "token_offset", "token_count", "group")
 CARRIED = ("source", "lang", "kind", "license", "shard", "token_hash")

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Final, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, RootModel, WrapValidator
 
 from tokenmill import Stage, UserError
-from tokenmill.assets import Asset
-from tokenmill.receipts import require_known_format
-from tokenmill.settings import parse_yaml, validated
-from tokenmill.storage import Location
+from tokenmill.recipe.settings import parse_yaml, validated
+from tokenmill.storage.assets import Asset
+from tokenmill.storage.location import Location
+from tokenmill.tables.receipts import require_known_format
 
 DEFAULT_BY = ["source", "lang"]
 PRESET: Final = "balanced"

@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage
-from tokenmill.receipts import Details
+from tokenmill.tables.receipts import Details
 
 _MOST_TRIGGERS = 100
 _BEFORE, _AFTER = 40, 60

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StringType, StructField
 
-from tokenmill.documents import COLUMNS
+from tokenmill.tables.documents import COLUMNS
 from udfs.chat.turns import TURNS_TYPE
 
 _FROM_THE_USER = ("id", "source_id", "origin", "url", "meta")

@@ -7,11 +7,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage, UserError
-from tokenmill.commits import own_snapshot
-from tokenmill.documents import scope_of
 from tokenmill.errors import suggestion
-from tokenmill.receipts import Details
-from tokenmill.settings import one_or_many
+from tokenmill.recipe.settings import one_or_many
+from tokenmill.tables.commits import own_snapshot
+from tokenmill.tables.documents import scope_of
+from tokenmill.tables.receipts import Details
 from udfs.privacy.kinds import KINDS, Action, Kind
 
 

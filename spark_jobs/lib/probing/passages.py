@@ -10,9 +10,9 @@ from spark_jobs.lib.endpoints.spool import Row, streamed
 from spark_jobs.lib.probing.settings import MOST_PASSAGES, ProbeSettings
 from spark_jobs.lib.sampling.quotas import drawn, group_sizes
 from tokenmill import Stage, UserError
-from tokenmill.digests import digest
-from tokenmill.documents import in_scope, kept_documents
 from tokenmill.errors import suggestion
+from tokenmill.storage.digests import digest
+from tokenmill.tables.documents import in_scope, kept_documents
 from udfs.text.passages import cut_passages
 
 FIELDS = "id string, document_id string, source string, origin string, lang string, text string"

@@ -6,8 +6,8 @@ from pydantic import ByteSize, Field, model_validator
 
 from spark_jobs.lib.contamination.items import Benchmarks
 from spark_jobs.lib.endpoints.settings import ENDPOINT_HELP, Address, ClientSettings
-from tokenmill.hub_models import HubModel
-from tokenmill.settings import Count, Names, ScopedSettings, Size
+from tokenmill.recipe.settings import Count, Names, ScopedSettings, Size
+from tokenmill.storage.hub_models import HubModel
 
 MOST_PASSAGES = 200_000
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from tokenmill.sources import SourceFile
-from tokenmill.storage import Location
+from tokenmill.sources.listing import SourceFile
+from tokenmill.storage.location import Location
 from udfs.code.layout import find_repositories
 from udfs.records.records import ReadOptions
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from spark_jobs.lib.readers.tasks import input_file
-from tokenmill.jobs.source import Survey
-from tokenmill.sources import Source, SourceFile
+from tokenmill.runtime.jobs.source import Survey
+from tokenmill.sources.listing import Source, SourceFile
 from udfs.records.records import ReadOptions, Record
 
 _FILES, _RECORDS = 24, 40

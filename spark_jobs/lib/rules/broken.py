@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage
-from tokenmill.receipts import Details
+from tokenmill.tables.receipts import Details
 
 BROKEN_RULES = "broken_rules"
 VERDICT_FIELDS = f"drop_reason string, error string, {BROKEN_RULES} array<string>"

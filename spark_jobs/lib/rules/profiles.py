@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import Field, create_model, field_validator
 
-from tokenmill.assets import Asset
-from tokenmill.bundled import CONF
 from tokenmill.errors import UserError, suggestion
-from tokenmill.settings import Settings, parse_yaml, validated
+from tokenmill.recipe.settings import Settings, parse_yaml, validated
+from tokenmill.storage.assets import Asset
+from tokenmill.storage.bundled import CONF
 from udfs.rules.names import RULES
 
 # The profile of every language that has none of its own, and the override that applies to all profiles.

@@ -11,10 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from spark_jobs.lib.scoring.transformer_models import checked_files, loaded
 from tokenmill import Stage, UserError
-from tokenmill.assets import Asset, Fetched
 from tokenmill.errors import suggestion
-from tokenmill.hub_models import HubModel
 from tokenmill.spark.wrappers import Scorer
+from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.storage.hub_models import HubModel
 from udfs.scoring.fasttext import LABEL_PREFIX
 from udfs.text.fasttext_files import labels_in
 

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.scoring.samples import by_value, lot
 from tokenmill import Stage, UserError
-from tokenmill.assets import Asset, Fetched
+from tokenmill.storage.assets import Asset, Fetched
 
 Counts = NDArray[np.int64]
 DSIR_FILE = "dsir.json"

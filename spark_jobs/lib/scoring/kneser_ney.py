@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.scoring.samples import by_value
-from tokenmill.storage import Location
+from tokenmill.storage.location import Location
 
 Store = Callable[[DataFrame], DataFrame]
 Discounts = tuple[float, float, float]

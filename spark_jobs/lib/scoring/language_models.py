@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenmill import Stage, UserError
-from tokenmill.assets import Asset, Fetched
+from tokenmill.storage.assets import Asset, Fetched
 
 _BINARY_MAGIC, _ARPA_START, _ARPA_END = b"mmap lm ", b"\\data\\", b"\\end\\"
 # Of a splitter's pieces, weighted by their probability, the n-grams of a true pair know nearly all.

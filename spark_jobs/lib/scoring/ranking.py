@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.scoring.columns import named
-from tokenmill.settings import one_or_many
+from tokenmill.recipe.settings import one_or_many
 
 Best = Literal["highest", "lowest"]
 Grouping = Annotated[list[str], BeforeValidator(one_or_many)]

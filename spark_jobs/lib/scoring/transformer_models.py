@@ -7,9 +7,9 @@ from typing import Any, TypeVar, cast
 from pyspark import TaskContext
 
 from tokenmill import Stage
-from tokenmill.assets import Fetched
-from tokenmill.extras import require_extra
-from tokenmill.hub_models import HubModel, as_folder, require_weights
+from tokenmill.runtime.extras import require_extra
+from tokenmill.storage.assets import Fetched
+from tokenmill.storage.hub_models import HubModel, as_folder, require_weights
 
 M = TypeVar("M")
 _loaded: dict[tuple[object, str], object] = {}

@@ -11,8 +11,8 @@ from spark_jobs.lib.synthesis.settings import SynthesisSettings
 from spark_jobs.lib.synthesis.templates import READ_PAGE
 from spark_jobs.lib.synthesis.writing import unanswered
 from tokenmill import Stage, UserError
-from tokenmill.digests import file_checksum
-from tokenmill.sources import Source, SourceFile, list_files
+from tokenmill.sources.listing import Source, SourceFile, list_files
+from tokenmill.storage.digests import file_checksum
 from udfs.records.isolation import ParserFailed
 from udfs.synthesis.answers import fault_of, without_preamble
 

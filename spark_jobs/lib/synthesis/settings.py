@@ -8,7 +8,7 @@ from pydantic import ByteSize, Field, model_validator
 
 from spark_jobs.lib.endpoints.settings import ENDPOINT_HELP, Address, ClientSettings, Endpoint, Variable
 from spark_jobs.lib.synthesis.templates import PLACEHOLDER, Template
-from tokenmill.settings import Count, Names, ScopedSettings, Settings, Size, TolerantSettings
+from tokenmill.recipe.settings import Count, Names, ScopedSettings, Settings, Size, TolerantSettings
 
 MAX_TOKENS, TEMPERATURE = 2048, 0.8
 

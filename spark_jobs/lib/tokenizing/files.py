@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
 from tokenmill import Stage, UserError
-from tokenmill.assets import Asset, Fetched
+from tokenmill.storage.assets import Asset, Fetched
 from udfs.tokenizing.encoder import Encoder
 
 TEMPLATE_FILE = "chat_template.jinja"

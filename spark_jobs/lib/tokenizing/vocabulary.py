@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from tokenmill import UserError
-from tokenmill.tables import Snapshot
+from tokenmill.tables.snapshots import Snapshot
 
 TOKENIZER_FILE, CONFIG_FILE, VOCABULARY_FILE = "tokenizer.json", "tokenizer_config.json", "vocabulary.json"
 

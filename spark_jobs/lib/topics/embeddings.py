@@ -9,10 +9,10 @@ from pyspark.sql import Column
 
 from spark_jobs.lib.scoring.transformer_models import loaded
 from tokenmill import Stage, StageSettings
-from tokenmill.assets import Fetched
-from tokenmill.hub_models import HubModel
-from tokenmill.settings import Count
+from tokenmill.recipe.settings import Count
 from tokenmill.spark.wrappers import per_document
+from tokenmill.storage.assets import Fetched
+from tokenmill.storage.hub_models import HubModel
 
 
 class EmbeddingSettings(StageSettings):

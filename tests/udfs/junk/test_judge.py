@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.pages import ARTICLES, JUNK
-from tokenmill.bundled import CONF
+from tokenmill.storage.bundled import CONF
 from udfs.junk.judge import JunkJudge
 from udfs.junk.lexicon import KINDS, read_lexicon
 from udfs.junk.terms import TermFinder

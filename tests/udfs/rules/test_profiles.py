@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from spark_jobs.lib.rules.profiles import profile_keys
 from tokenmill import UserError
-from tokenmill.bundled import CONF
+from tokenmill.storage.bundled import CONF
 from udfs.rules.names import RULES
 from udfs.rules.profiles import Profile
 

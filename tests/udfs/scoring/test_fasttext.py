@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.topics import articles
-from tokenmill.assets import Fetched
+from tokenmill.storage.assets import Fetched
 from udfs.scoring.fasttext import PREPARATIONS, label_scorer, train
 
 OPTIONS = {"epoch": 25, "lr": 0.5, "dim": 8, "wordNgrams": 2, "bucket": 1000}

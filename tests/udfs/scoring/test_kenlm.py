@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from spark_jobs.lib.scoring.language_models import KenlmModel
 from tests.ngram_models import estimate, write_arpa
 from tests.topics import articles, jumbled
-from tokenmill.assets import fetch
-from tokenmill.storage import Location
+from tokenmill.storage.assets import fetch
+from tokenmill.storage.location import Location
 from udfs.scoring import ccnet
 from udfs.scoring.kenlm import language_model, pairs_among
 from udfs.scoring.pieces import Splitter, train_splitter

@@ -1,1 +1,0 @@
-"""Running a recipe on a cluster, one spark-submit for each stage."""

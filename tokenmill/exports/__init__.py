@@ -1,0 +1,1 @@
+"""Reading an export: its manifest, and where each token came from."""

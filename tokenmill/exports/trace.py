@@ -1,0 +1,90 @@
+"""From shards back to documents, without Spark or the tables: each shard has a `.trace` file that lists its pieces."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from tokenmill.errors import UserError
+from tokenmill.exports.manifests import MANIFEST, Entry, Manifest, every_version, manifests_in
+from tokenmill.storage.location import Location
+
+
+class Holding(NamedTuple):
+    stage: str
+    dataset_version: str
+    path: str  # of the shard, relative to the workspace
+    ids: list[str]
+
+
+def trace_batches(manifest: Manifest, shard: Entry, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+    import pyarrow.parquet as pq
+
+    path = manifest.folder / shard["trace_path"]
+    try:
+        with path.open() as file:
+            yield from pq.ParquetFile(file).iter_batches(columns=columns)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise UserError(f"Cannot read {path}: {error}") from error
+
+
+def shards_holding(workspace: Location, ids: Iterable[str]) -> list[Holding]:
+    """The shards that hold any of these documents, in every version of every export."""
+    wanted, holdings = set(ids), []
+    for manifest in every_version(workspace) if wanted else ():
+        for shard in manifest.shards:
+            if (path := manifest.folder / shard["path"]).exists():
+                batches = trace_batches(manifest, shard, ["id"])
+                if held := {id for batch in batches for id in wanted.intersection(batch["id"].to_pylist())}:
+                    stage, version = manifest.folder.parent.name, manifest.folder.name
+                    holdings.append(Holding(stage, version, path.relative_to(workspace), sorted(held)))
+    return holdings
+
+
+def _stream_at(place: Location) -> tuple[Manifest, list[Entry]]:
+    """The shards that tokens are counted through: an export's, or the one that is named."""
+    if place.info().is_file and place.name != MANIFEST:
+        for manifest in filter(None, map(Manifest.read, (place.parent, place.parent.parent))):
+            for shard in manifest.shards:
+                paths = [manifest.folder / shard[key] for key in shard if key.endswith("path")]
+                if place in paths and "tokens" in shard:
+                    return manifest, [shard]
+        raise UserError(f"{place} is no shard of tokens that a manifest names.")
+    streams = [manifest for manifest in manifests_in(place) if "tokens" in manifest.content]
+    if not streams:
+        raise UserError(f"{place} holds an export of text, which has no tokens to trace.")
+    if len(streams) > 1:
+        raise UserError(f"{place} has several exports. Name one of: {', '.join(str(m.folder) for m in streams)}.")
+    return streams[0], streams[0].content["shards"]
+
+
+def trace(place: Location, token: int, count: int = 1) -> Iterator[dict[str, Any]]:
+    """The pieces that hold `count` tokens from this one on, each cut down to its part of them."""
+    import pyarrow.compute as pc
+
+    manifest, shards = _stream_at(place)
+    offsets = [0, *itertools.accumulate(shard["tokens"] for shard in shards)]
+    if not 0 <= token < offsets[-1]:
+        raise UserError(f"There is no token {token:,}: {place} holds tokens 0 to {offsets[-1] - 1:,}.")
+    for number in range(bisect.bisect_right(offsets, token) - 1, len(shards)):
+        if (offset := offsets[number]) >= token + count:
+            break
+        shard, low, high = shards[number], token - offset, min(token + count, offsets[-1]) - offset
+        for batch in trace_batches(manifest, shard):
+            starts = batch["token_offset"]
+            overlaps = pc.and_(pc.less(starts, high), pc.greater(pc.add(starts, batch["token_count"]), low))
+            for piece in batch.filter(overlaps).to_pylist():
+                skipped = max(0, low - piece["token_offset"])
+                size = min(piece["token_count"], high - piece["token_offset"]) - skipped
+                yield piece | {
+                    "token_offset": offset + piece["token_offset"] + skipped,
+                    "token_count": size,
+                    "start": piece["start"] + skipped,
+                    "end": min(piece["end"], piece["start"] + skipped + size),
+                    "shard": shard["path"],
+                    "phase": shard["phase"],
+                }

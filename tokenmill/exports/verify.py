@@ -1,0 +1,59 @@
+"""Checking an export's files against its manifest, without Spark."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from tokenmill.exports.manifests import Entry, Manifest
+from tokenmill.exports.trace import trace_batches
+from tokenmill.storage.location import Location
+
+_CHUNK_BYTES = 2**22
+
+
+def _fault(file: Location, expected: str) -> str | None:
+    if not file.info().is_file:
+        return "is missing"
+    checksum = hashlib.sha256()
+    with file.open() as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            checksum.update(chunk)
+    return None if checksum.hexdigest() == expected else "has changed: its SHA-256 is not the manifest's"
+
+
+def _miscounts(manifest: Manifest, shard: Entry) -> Iterator[str]:
+    counts = {"documents": 0} | ({"tokens": 0} if "tokens" in shard else {})
+    for batch in trace_batches(manifest, shard, ["token_count"] if "tokens" in shard else ["id"]):
+        counts["documents"] += len(batch)
+        if "tokens" in shard:
+            counts["tokens"] += int(batch["token_count"].to_numpy().sum())
+    for key, count in counts.items():
+        if count != shard[key]:
+            yield f"{shard['path']} holds {count:,} {key}, and the manifest says {shard[key]:,}"
+
+
+def problems(manifest: Manifest) -> Iterator[str]:
+    files, content = manifest.files(), manifest.content
+    with ThreadPoolExecutor() as pool:
+        faults = dict(
+            zip(files, pool.map(_fault, (manifest.folder / path for path in files), files.values()), strict=True)
+        )
+    yield from (f"{path} {fault}" for path, fault in faults.items() if fault)
+    for shard in manifest.shards:
+        if not faults[shard["trace_path"]]:
+            yield from _miscounts(manifest, shard)
+        if "index_path" in shard and not faults[shard["path"]]:
+            size, dtype = (manifest.folder / shard["path"]).info().size, content.get("dtype")
+            if size != shard.get("tokens", 0) * (2 if dtype == "uint16" else 4):
+                yield f"{shard['path']} has {size:,} bytes, which is not its tokens as {dtype}"
+    for key in sorted({"tokens", "documents"} & content.keys()):
+        if (total := sum(shard.get(key, 0) for shard in content["shards"])) != content[key]:
+            yield f"the shards hold {total:,} {key}, and the manifest says {content[key]:,}"
+    if (paths := [shard["path"] for shard in content["shards"]]) != sorted(set(paths)):
+        yield "the manifest does not list the shards once each in training order"
+    # A trainer that is given a folder or a pattern would read these too.
+    for folder in sorted({(manifest.folder / path).parent for path in files}):
+        for file, _ in folder.children():
+            if re.match(r"shard-\d", file.name) and (path := file.relative_to(manifest.folder)) not in files:
+                yield f"{path} is not in the manifest"

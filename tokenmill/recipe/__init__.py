@@ -1,0 +1,1 @@
+"""Recipes and settings as plain data. Nothing here knows a job."""

@@ -1,0 +1,1 @@
+"""Planning and running stages, and the kinds of job."""

@@ -1,0 +1,145 @@
+"""What spark-submit is given to run one stage."""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tokenmill.errors import UserError, suggestion
+from tokenmill.runtime.recipes import Recipe, module_of
+from tokenmill.runtime.stage import Stage
+from tokenmill.runtime.submissions import Submission
+from tokenmill.spark import profiles
+from tokenmill.spark.jars import delta_jars, s3_jars
+from tokenmill.spark.session import local_jvm
+from tokenmill.storage import s3
+from tokenmill.storage.assets import assets_in
+from tokenmill.storage.bundled import CONF
+from tokenmill.storage.location import Location
+
+PROFILES = ("yarn", "k8s", "standalone", "local")
+MASTER, MODE = "spark.master", "spark.submit.deployMode"
+_PACKAGES, _OVERHEAD = "spark.tokenmill.packages", "spark.executor.memoryOverhead"
+_ENVIRONMENT = "environment"
+# Beyond the heap: the JVM's own needs, and for each core a Python worker with its libraries, batches and models.
+_JVM_MB, _WORKER_MB, _LOADED_PER_STORED = 1024, 1024, 2
+
+
+def read_named_profile(name: str) -> dict[str, str]:
+    """A built-in profile, or a file like one. A pod template's path starts at the profile."""
+    path = CONF / "spark" / f"{name}.conf" if name in PROFILES else Path(name).expanduser()
+    if not path.is_file():
+        raise UserError(f"--profile: '{name}' is no file and no profile. {suggestion(name, PROFILES)}")
+    # The driver reads local.conf itself.
+    conf = {MASTER: "local[*]"} if name == "local" else profiles.read_profile(path)
+    folder = Location.of(path.parent)
+    return {key: Location.of(value, folder).uri if "podTemplateFile" in key else value for key, value in conf.items()}
+
+
+def _model_bytes(stage: Stage[Any]) -> int:
+    """A model that is yet to be trained counts for nothing, which only a dry run meets."""
+    total = 0
+    for asset in set(assets_in(stage.settings)):
+        if trainer := stage.trainer(asset):
+            total += sum(info.size or 0 for _, info in trainer.output.children())
+        else:
+            total += sum(path.stat().st_size for path in stage.fetch(asset).paths.values())
+    return total
+
+
+@dataclass(frozen=True)
+class Application:
+    conf: dict[str, str]
+    script: str
+    arguments: list[str]
+
+    def command(self, program: str = "spark-submit") -> list[str]:
+        conf = dict(self.conf)
+        placing = ["--master", conf.pop(MASTER), "--deploy-mode", conf.pop(MODE)]
+        settings = [word for key, value in conf.items() for word in ("--conf", f"{key}={value}")]
+        return [program, *placing, *settings, self.script, *self.arguments]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    conf: dict[str, str]
+    dist: Location
+
+    @classmethod
+    def of(cls, conf: dict[str, str], dist: Location, recipe: Recipe) -> Cluster:
+        cluster = cls({MODE: "client"} | conf, dist)
+        if not (master := conf.get(MASTER)):
+            raise UserError("Say where the cluster is: --master spark://HOST:7077, or k8s://https://HOST:6443.")
+        if cluster.conf[MODE] == "cluster" and master.startswith(("spark://", "local")):
+            raise UserError(f"Spark runs a Python driver on {master} only with --deploy-mode client.")
+        tables = [
+            recipe.workspace,
+            *(Location.of(path, recipe.base) for s in recipe.sources.values() for path in s.path),
+        ]
+        if master.startswith("k8s") and not any("volumes" in key for key in conf):
+            for place in (table for table in tables if table.is_local):
+                raise UserError(f"Pods cannot see {place}. Move it to S3 or HDFS, or mount a volume at that path.")
+        return cluster
+
+    @property
+    def ships_environment(self) -> bool:
+        return self.conf.get("spark.pyspark.python", "").startswith(f"./{_ENVIRONMENT}/")
+
+    def require_dist(self) -> None:
+        if self.ships_environment and not (self.dist / f"{_ENVIRONMENT}.tar.gz").exists():
+            raise UserError(
+                f"{self.dist} has no {_ENVIRONMENT}.tar.gz. Run `make dist`, and name its folder in --dist."
+            )
+
+    def _jars(self, recipe: Recipe) -> list[str]:
+        if _PACKAGES in self.conf:
+            return []
+        if self.ships_environment:
+            folders = [self.dist / "jars", *([self.dist / "jars/s3"] if recipe.engine.uses_s3 else [])]
+            return [jar.for_spark for folder in folders for jar, info in folder.children() if info.extension == "jar"]
+        return [jar.as_uri() for jar in delta_jars() + (s3_jars() if recipe.engine.uses_s3 else [])]
+
+    def _script(self, stage: Stage[Any]) -> str:
+        module = module_of(stage.job_name)
+        if _PACKAGES in self.conf:
+            return f"{self.conf[_PACKAGES]}/{module.replace('.', '/')}.py"
+        found = importlib.util.find_spec(module)
+        assert found is not None and found.origin is not None
+        return found.origin
+
+    def _chosen(self, stage: Stage[Any]) -> dict[str, str]:
+        """What the profile, the recipe and the command line may all override."""
+        master, is_client = self.conf[MASTER], self.conf[MODE] == "client"
+        conf = {"spark.app.name": f"tokenmill-{stage.name}"}
+        if profiles.is_local(master):
+            return conf | local_jvm(stage.recipe.is_small) | {"spark.pyspark.python": sys.executable}
+        worker = _WORKER_MB + _LOADED_PER_STORED * _model_bytes(stage) // 2**20
+        conf[_OVERHEAD] = f"{_JVM_MB + int(self.conf.get('spark.executor.cores', 1)) * worker}m"
+        if is_client:
+            conf["spark.pyspark.driver.python"] = sys.executable
+        if stage.recipe.engine.uses_s3:
+            conf |= s3.spark_conf()
+            driver = "spark.yarn.appMasterEnv" if master == "yarn" else "spark.kubernetes.driverEnv"
+            conf |= {f"{driver}.{name}": value for name, value in s3.environment(False).items() if not is_client}
+        return conf
+
+    def application(self, stage: Stage[Any], submission: Submission, arguments: list[str]) -> Application:
+        conf = self._chosen(stage) | self.conf
+        added = {"spark.jars": self._jars(stage.recipe)}
+        if self.ships_environment:
+            key = "spark.yarn.dist.archives" if conf[MASTER] == "yarn" else "spark.archives"
+            added[key] = [f"{(self.dist / f'{_ENVIRONMENT}.tar.gz').for_spark}#{_ENVIRONMENT}"]
+        conf |= {key: ",".join(filter(None, [*files, conf.get(key)])) for key, files in added.items() if files}
+        conf.pop(_PACKAGES, None)
+        where = ["--submission", submission.file.uri, "--stage", stage.name]
+        return Application(conf, self._script(stage), where + arguments)
+
+
+def without_secrets(command: list[str]) -> list[str]:
+    """For printing. The pattern follows Spark's own for its logs."""
+    secret = re.compile(r"(?is)^(spark\.[^=]*(?:secret|password|token(?!mill|izer)|(?:access|api)[._]?key)[^=]*=).*")
+    return [secret.sub(r"\1***", word) for word in command]

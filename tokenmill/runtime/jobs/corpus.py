@@ -1,0 +1,79 @@
+"""Jobs that decide from many documents: they find with keys, and then apply what they found shard by shard."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from tokenmill.runtime.jobs.document import D, write_documents
+from tokenmill.runtime.jobs.table import TableJob, shards_after
+from tokenmill.runtime.stage import Stage
+from tokenmill.storage.location import Location
+from tokenmill.tables.commits import Wanted, attach, sync_shards
+from tokenmill.tables.documents import in_scope, kept_documents, read_table, with_results
+from tokenmill.tables.lookup import ShardLookup
+from tokenmill.tables.receipts import Receipt
+from tokenmill.tables.snapshots import Snapshot
+
+log = logging.getLogger(__name__)
+
+
+def overwrite_columns(documents: DataFrame, stage: Stage[D]) -> DataFrame:
+    return with_results(documents, F.col("decision"))
+
+
+@dataclass(frozen=True)
+class CorpusJob(TableJob[D]):
+    """`keys` makes narrow rows, with `id` and `shard`, from each document on its own; they are stored.
+
+    `decide` turns all keys into at most one row for each document: `id`, `shard`, and the columns to set.
+    `apply` gets the documents with that row as the struct `decision`.
+    """
+
+    keys: Callable[[DataFrame, Stage[D]], DataFrame]
+    decide: Callable[[DataFrame, Stage[D]], DataFrame]
+    apply: Callable[[DataFrame, Stage[D]], DataFrame] = field(default=overwrite_columns, kw_only=True)
+    # Settings that `keys` does not read, so that changing them reads no text to decide again.
+    decide_only: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def run(self, stage: Stage[D]) -> Receipt:
+        decided = self.decisions(stage)
+        decisions = ShardLookup.store(decided, stage.scratch_folder())
+
+        def process(documents: DataFrame) -> DataFrame:
+            return self.apply(documents.withColumn("decision", decisions.found()), stage).drop("decision")
+
+        return write_documents(stage, process, self, _digests(decisions.rows(decided)))
+
+    def decisions(self, stage: Stage[D]) -> DataFrame:
+        keys = self.all_keys(stage)
+        log.info("%s: deciding", stage.name)
+        return self.decide(keys, stage)
+
+    def all_keys(self, stage: Stage[D]) -> DataFrame:
+        fingerprint = stage.fingerprint(exclude=frozenset({"action", *self.decide_only}))
+        keys = self.store_keys(stage, stage.input, stage.keys_table, fingerprint)
+        attach(stage.keys_table, self.attachments(stage) if self.attachments else {})
+        return keys
+
+    def store_keys(self, stage: Stage[D], source: Snapshot, table: Location, fingerprint: str) -> DataFrame:
+        """The keys of the documents in `source`. Only the shards that `table` lacks are read."""
+
+        def build(shards: list[int]) -> DataFrame:
+            return self.keys(in_scope(kept_documents(stage.spark, source, shards), stage.settings), stage)
+
+        wanted = {
+            number: Wanted(shard.stamp, shard.size) for number, shard in shards_after(source, fingerprint).items()
+        }
+        return read_table(stage.spark, sync_shards(stage, table, fingerprint, wanted, build, source)).drop("stamp")
+
+
+def _digests(decisions: DataFrame) -> dict[int, str]:
+    """A hash of each shard's decisions that does not depend on their order."""
+    # As JSON, since a hash of the columns themselves skips nulls and so cannot tell which column was null.
+    row_hash = F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38,0)")
+    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(F.sum(row_hash)).collect()}

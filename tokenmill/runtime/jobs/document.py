@@ -1,0 +1,50 @@
+"""Jobs that decide from one document at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pyspark.sql import DataFrame
+
+from tokenmill.recipe.settings import StageSettings
+from tokenmill.runtime.jobs.table import TableJob, require_every_row, shards_after
+from tokenmill.runtime.stage import Stage
+from tokenmill.tables.commits import sync_shards
+from tokenmill.tables.documents import concluded, kept_documents, scope_of
+from tokenmill.tables.receipts import Receipt
+
+D = TypeVar("D", bound=StageSettings)
+
+
+def write_documents(
+    stage: Stage[D],
+    process: Callable[[DataFrame], DataFrame],
+    job: TableJob[D],
+    decisions: dict[int, str] | None = None,
+) -> Receipt:
+    """Put the documents in the stage's scope through `process`, shard by shard; the others pass through."""
+
+    def build(shards: list[int]) -> DataFrame:
+        documents = kept_documents(stage.spark, stage.input, shards)
+        if (scope := scope_of(stage.settings)) is None:
+            return concluded(process(documents), stage.settings.action)
+        rows = process(documents.where(scope)).unionByName(documents.where(~scope), allowMissingColumns=True)
+        return concluded(rows, stage.settings.action)
+
+    fingerprint = stage.fingerprint()
+    wanted = shards_after(stage.input, fingerprint, decisions)
+    written = sync_shards(stage, stage.output, fingerprint, wanted, build, stage.input)
+    require_every_row(written, wanted)
+    return job.finish(stage, written)
+
+
+@dataclass(frozen=True)
+class DocumentJob(TableJob[D]):
+    """`process` returns every document it is given. It may add columns, and set `drop_reason`, `text` and `changes`."""
+
+    process: Callable[[DataFrame, Stage[D]], DataFrame]
+
+    def run(self, stage: Stage[D]) -> Receipt:
+        return write_documents(stage, lambda documents: self.process(documents, stage), self)

@@ -1,0 +1,88 @@
+"""What the jobs that write a Delta table have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+
+from tokenmill.recipe.settings import ScopedSettings, TolerantSettings
+from tokenmill.runtime.jobs.base import Job
+from tokenmill.runtime.stage import S, Stage
+from tokenmill.storage.digests import digest
+from tokenmill.tables.commits import Wanted, attach, own_snapshot, seal
+from tokenmill.tables.damage import review_damage
+from tokenmill.tables.documents import in_scope, read_table
+from tokenmill.tables.histograms import histograms
+from tokenmill.tables.receipts import Cutoffs, Details, Receipt
+from tokenmill.tables.snapshots import Snapshot
+from tokenmill.tables.tallies import count_outcomes, count_topics
+from tokenmill.tables.topics import topic_warnings
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableJob(Job[S]):
+    # Small tables for people, made from the committed rows.
+    details: Callable[[DataFrame, Stage[S]], Details] | None = None
+    # The scores whose histograms are stored for the report. Unset, they are the columns of floats that it adds.
+    cutoffs: Callable[[DataFrame, Stage[S]], Cutoffs] | None = None
+    # Small files that explain the rows, such as the tokenizer. They follow the rows into later tables.
+    attachments: Callable[[Stage[S]], dict[str, bytes]] | None = None
+    # Whether it sets `topic`. Every later stage then counts its documents by that.
+    names_topics: bool = False
+
+    def receipt(self, stage: Stage[S]) -> Receipt | None:
+        snapshot = own_snapshot(stage.output)
+        return snapshot.receipt if snapshot else None
+
+    def review(self, stage: Stage[S], table: DataFrame, receipt: Receipt) -> None:
+        """Look at the counts before the table is marked as finished."""
+        if isinstance(stage.settings, TolerantSettings):
+            review_damage(table, receipt, stage.settings.max_error_rate)
+        if receipt.tallies and not receipt.total("documents", "kept"):
+            receipt.warnings.append(f"Every document was dropped ({receipt.top_reasons()}).")
+        receipt.warnings += topic_warnings(receipt.topics)
+
+    def finish(self, stage: Stage[S], written: Snapshot, details: Details | None = None) -> Receipt:
+        before = stage.input.receipt if stage.input_table else None
+        files = {name: stage.input.attachment(name) or b"" for name in (before.files if before else ())}
+        files |= self.attachments(stage) if self.attachments else {}
+        table = read_table(stage.spark, written)
+        has_topics = self.writes == "documents" and (self.names_topics or (before and before.topics))
+        receipt = stage.receipt(
+            written.state,
+            files=attach(stage.output, files),
+            tallies=count_outcomes(table) if self.writes == "documents" else [],
+            topics=count_topics(table) if has_topics else [],
+            details=(details or {}) | (self.details(table, stage) if self.details else {}),
+        )
+        if receipt.tallies and isinstance(stage.settings, ScopedSettings):
+            added: Cutoffs = {name: {} for name, kind in table.dtypes if name in self.adds and kind == "double"}
+            cutoffs = self.cutoffs(table, stage) if self.cutoffs else added
+            rows = receipt.total("documents", "kept", "dropped")
+            receipt.histograms = histograms(in_scope(table, stage.settings), rows, cutoffs)
+        self.review(stage, table, receipt)
+        return seal(stage, receipt)
+
+
+def shards_after(source: Snapshot, fingerprint: str, decisions: dict[int, str] | None = None) -> dict[int, Wanted]:
+    """The shards of a table made from `source`: one row for each that it kept."""
+    return {
+        number: Wanted(
+            stamp=digest(fingerprint, shard.stamp, shard.kept_rows, (decisions or {}).get(number)),
+            size=source.sizes[number],
+            rows=None if source.is_foreign else shard.kept_rows,
+        )
+        for number, shard in source.live_shards.items()
+    }
+
+
+def require_every_row(written: Snapshot, wanted: dict[int, Wanted]) -> None:
+    for number, shard in wanted.items():
+        rows = written.shards[number].rows if number in written.shards else 0
+        if shard.rows not in (None, rows):
+            raise RuntimeError(
+                f"Shard {number} had {shard.rows:,} documents, and the job gave {rows:,} rows for it. "
+                "A job returns every row once, and sets `drop_reason` on those it rejects."
+            )

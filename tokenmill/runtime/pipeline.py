@@ -1,0 +1,211 @@
+"""Checking a recipe, saying what it would do, and doing it."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tokenmill.errors import UserError, suggestion
+from tokenmill.recipe.settings import ScopedSettings
+from tokenmill.runtime.recipes import Recipe, build_recipe, read_recipe
+from tokenmill.runtime.stage import Stage
+from tokenmill.storage.assets import assets_in
+from tokenmill.storage.locks import locked
+from tokenmill.tables import gc
+from tokenmill.tables.documents import COLUMNS, require_unique_ids
+from tokenmill.tables.receipts import Receipt
+from tokenmill.tables.snapshots import TextRemoved
+from tokenmill.tables.workspace import record_stages
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    receipt: Receipt
+    ran: bool
+
+
+@contextlib.contextmanager
+def _blaming(stage: Stage[Any]) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"Stage '{stage.name}': {error}") from error
+
+
+def _columns_before(stage: Stage[Any]) -> set[str]:
+    if producer := stage.producer:
+        return {*_columns_before(producer), *producer.job.adds, *producer.settings.added_columns()}
+    if stage.input_table is None:
+        return set(COLUMNS)
+    if stage.input.is_foreign and "text" not in {column.lower() for column in stage.input.columns}:
+        raise UserError(f"{stage.input_table} has no column `text`; it has {', '.join(sorted(stage.input.columns))}.")
+    return set(COLUMNS) | stage.input.columns
+
+
+def _require_columns(stage: Stage[Any], columns: set[str]) -> None:
+    if missing := sorted({*stage.job.needs, *stage.settings.columns()} - columns):
+        raise UserError(f"It needs the column `{missing[0]}`, which its input lacks. {suggestion(missing[0], columns)}")
+
+
+def check(stage: Stage[Any]) -> None:
+    """Refuse what can be seen to be wrong without Spark, so that no run fails hours in for a typing slip."""
+    with _blaming(stage):
+        table = stage.input_table
+        if not stage.job.reads:
+            stage.recipe.files  # noqa: B018 (listing them checks them)
+        elif table and (table.contains(stage.output) or stage.output.contains(table)):
+            raise UserError(f"Its output, {stage.output}, would overwrite its input.")
+        if isinstance(stage.settings, ScopedSettings):
+            stage.recipe.require_sources(stage.settings.sources or ())
+        _require_columns(stage, _columns_before(stage))
+        for asset in assets_in(stage.settings):
+            trainer = stage.trainer(asset)
+            if trainer is None:
+                stage.fetch(asset)
+            elif trainer.job_name != asset.trained_by and "." not in trainer.job_name:
+                raise UserError(
+                    f"'{asset.reference}' is a {trainer.job_name} stage, which makes another kind of model."
+                )
+        for hook in filter(None, [stage.job.check, stage.job.context]):
+            hook(stage)
+
+
+def plan(recipe: Recipe) -> dict[Stage[Any], str | None]:
+    """Why each stage would run, or None for one that is done."""
+    for stage in recipe.stages:
+        check(stage)
+    reasons: dict[Stage[Any], str | None] = {}
+    for stage in recipe.stages:
+        running = [source.name for source in stage.depends_on if reasons[source]]
+        is_frozen = getattr(stage.settings, "frozen", False) and stage.job.receipt(stage)
+        with _blaming(stage):
+            if running and not is_frozen:
+                reasons[stage] = f"it follows {running[0]}" if stage.output.exists() else "it has not run yet"
+            else:
+                reasons[stage] = stage.job.reason_to_run(stage)
+    return reasons
+
+
+def reason_to_run(stage: Stage[Any]) -> str | None:
+    """Also refuses an input that is unfinished, which would otherwise take a driver's start to learn."""
+    with _blaming(stage):
+        if (reason := stage.job.reason_to_run(stage)) and stage.input_table:
+            stage.input  # noqa: B018
+        return reason
+
+
+def has_committed(stage: Stage[Any]) -> bool:
+    """Whether the stage's output answers to this recipe and this input. It may still have requests to try again."""
+    stage.forget_input()
+    with _blaming(stage):
+        receipt = stage.job.receipt(stage)
+        return bool(receipt and (receipt.made_from == stage.job.made_from(stage) or not stage.job.reason_to_run(stage)))
+
+
+def _refill(reader: Stage[Any], removed: TextRemoved) -> None:
+    """Have the stage that made some text make it again. That may in turn need the text before it."""
+    maker = next((stage for stage in reader.earlier if stage.output == removed.table), None)
+    if maker is None or maker.refill:
+        raise removed
+    if maker.job.reason_to_run(maker):
+        raise UserError(f"It needs text that `gc` removed from '{maker.name}', which is out of date. Run that first.")
+    log.info("%s: making the text of %d shards again for %s", maker.name, len(removed.shards), reader.name)
+    maker.refill = removed.shards
+    try:
+        _execute(maker)
+    finally:
+        maker.refill = set()
+    for stage in reader.recipe.stages:
+        stage.forget_input()
+
+
+def _execute(stage: Stage[Any]) -> Receipt:
+    engine = stage.recipe.engine
+    with locked(stage.scratch, stage.name, engine.cancel) as stage.confirm_hold:
+        try:
+            while True:
+                stage.spark.sparkContext.setJobDescription(stage.name)
+                stage.started, stage.warnings = time.monotonic(), []
+                engine.fit_to(stage.job.input_bytes(stage))
+                if stage.input_table and stage.input.is_foreign:
+                    require_unique_ids(stage.spark, stage.input)
+                try:
+                    return stage.job.run(stage)
+                except TextRemoved as removed:
+                    _refill(stage, removed)
+        finally:
+            # A stage that was taken over says so, whatever its cancelled job raised, and leaves the files alone.
+            stage.confirm_hold()
+            stage.scratch.delete()
+
+
+def _run_stage(stage: Stage[Any], title: str) -> Outcome:
+    with _blaming(stage):
+        stage.forget_input()
+        reason = stage.job.reason_to_run(stage)
+        if reason is None:
+            log.info("%s: already done", title)
+            receipt = stage.job.receipt(stage)
+            assert receipt is not None
+            return Outcome(receipt, ran=False)
+        if stage.input_table and stage.settings.columns():
+            _require_columns(stage, stage.input.columns | set(COLUMNS))
+        if stage.recipe.engine.session is None:
+            stage.recipe.engine.is_small = stage.recipe.is_small
+            stage.spark  # noqa: B018 (its start is no part of the stage's time)
+        log.info("%s: running, since %s", title, reason)
+        return Outcome(_execute(stage), ran=True)
+
+
+def _announce(found: list[gc.Garbage]) -> bool:
+    for garbage in found:
+        what = "the text that a later table holds, and old versions" if garbage.shards else "old versions"
+        log.info("%s: removing %s", garbage.stage, what)
+    return True
+
+
+def _collect_before(stage: Stage[Any]) -> None:
+    """A table's text is of no more use once its last reader is done, which may be long after it was written."""
+    recipe, names = stage.recipe, []
+    while producer := stage.producer:
+        names.append((stage := producer).name)
+    if wasteful := {garbage.stage for garbage in gc.find_garbage(recipe.workspace, names) if garbage.shards}:
+        gc.collect(recipe.workspace, recipe.engine, sorted(wasteful), _announce)
+
+
+def run_stages(recipe: Recipe, stages: list[Stage[Any]], collect_garbage: bool = False) -> Iterator[Outcome]:
+    """Run some or all of a recipe's stages, skipping what is done. Spark starts only if something is not."""
+    for stage in stages:
+        check(stage)
+    record_stages(recipe)
+    for number, stage in enumerate(stages, 1):
+        outcome = _run_stage(stage, f"[{number}/{len(stages)}] {stage.name}")
+        # A run of another recipe may have come, written its own index and been refused.
+        record_stages(recipe)
+        for warning in outcome.receipt.warnings:
+            log.warning("%s: %s", stage.name, warning)
+        if collect_garbage:
+            _collect_before(stage)
+        yield outcome
+
+
+def run(
+    recipe: str | os.PathLike[str],
+    *,
+    output: str | os.PathLike[str] | None = None,
+    overrides: dict[str, Any] | None = None,
+    master: str | None = None,
+) -> list[str]:
+    """Run a recipe file as `tokenmill run` does, and return the names of the stages that had work to do.
+
+    `overrides` takes the keys of `--set`. A Spark session that is already running is used, and left running.
+    """
+    loaded = build_recipe(*read_recipe(os.fspath(recipe)), os.fspath(output) if output else None, overrides, master)
+    return [outcome.receipt.stage for outcome in run_stages(loaded, loaded.stages) if outcome.ran]

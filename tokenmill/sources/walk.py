@@ -1,0 +1,112 @@
+"""The files under a source's folder."""
+
+import fnmatch
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tokenmill.sources.delta import data_files
+from tokenmill.storage.downloads import WebFile, is_web_address
+from tokenmill.storage.location import Location
+
+_VERSION_CONTROL = (".git", ".hg", ".svn")
+
+
+@dataclass(slots=True)
+class SourceFile:
+    source: str
+    name: str  # relative to the source, so that ids do not depend on where it is mounted
+    location: Location
+    size: int
+    modified: int | None
+    root: Location | None = None  # the folder that its `path` entry starts from
+    checkout: Location | None = None  # the nearest folder, up to `root`, that version control marks as its own
+    is_link: bool = False
+    table: dict[str, Any] | None = None  # what a Delta table's log says of it
+    # The files of a group decide each other's rows, so they share a shard. `path` is a file's name within it.
+    group: str | None = None
+    path: str = ""
+    share: float | None = None  # of its records, in a sample
+
+    def open(self) -> Any:
+        if is_web_address(self.location.uri):
+            return WebFile(self.location.uri)
+        return open(self.location.uri, "rb", buffering=0) if self.location.is_local else self.location.open()  # noqa: PTH123
+
+
+class _Entry(NamedTuple):
+    name: str
+    is_folder: bool
+    size: int
+    modified: int | None
+    is_link: bool = False
+
+
+def _entries(folder: Location) -> Iterator[_Entry]:
+    """pyarrow does not tell of links. One that leads nowhere has no time."""
+    if not folder.is_local:
+        for child, info in folder.children():
+            yield _Entry(child.name, not info.is_file, info.size or 0, info.mtime_ns)
+        return
+    try:
+        with os.scandir(folder.uri) as listing:
+            found = sorted(listing, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in found:
+        if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
+            yield _Entry(entry.name, False, 0, None, is_link=True)
+        elif entry.is_dir() or entry.is_file():
+            status = entry.stat()
+            yield _Entry(entry.name, entry.is_dir(), status.st_size, status.st_mtime_ns, entry.is_symlink())
+
+
+def _matches(parts: list[str], pattern: list[str]) -> bool:
+    if not pattern or not parts:
+        return pattern in ([], ["**"])
+    if pattern[0] == "**":
+        return _matches(parts, pattern[1:]) or _matches(parts[1:], pattern)
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
+
+
+@dataclass(frozen=True)
+class Walk:
+    source: str
+    is_code: bool
+    root: Location
+    skip: Location
+
+    def files(
+        self, folder: Location, pattern: list[str], checkout: Location | None = None, above: tuple[str, ...] = ()
+    ) -> Iterator[SourceFile]:
+        """The files that match what is left of a glob. A folder that matches gives all that lies under it."""
+        real = os.path.realpath(folder.uri) if folder.is_local else folder.uri
+        if real in above:
+            return
+        entries = list(_entries(folder))
+        if any(entry.name == "_delta_log" and entry.is_folder for entry in entries):
+            for location, size, part in data_files(folder):
+                if _matches(location.relative_to(folder).split("/"), pattern):
+                    yield SourceFile(self.source, "", location, size, None, self.root, table=part)
+            return
+        checkout = folder if any(entry.name in _VERSION_CONTROL for entry in entries) else checkout
+        head, rest = (pattern[0], pattern[1:]) if pattern else ("*", [])
+        if head == "**":
+            yield from self.files(folder, rest, checkout, above)
+            head, rest = "*", pattern if rest else []
+        is_code, start = self.is_code, folder.uri.rstrip("/")
+        # A user links repositories into the source's folder. A repository's own links may lead anywhere.
+        follows_links = not is_code or bool(pattern) or (folder == self.root and checkout is None)
+        for name, is_folder, size, modified, is_link in entries:
+            child, is_hidden = Location(f"{start}/{name}"), name.startswith(".") and not head.startswith(".")
+            if is_hidden or child == self.skip or not (head == "*" or fnmatch.fnmatchcase(name, head)):
+                continue
+            if is_folder and (follows_links or not is_link):
+                yield from self.files(child, rest, checkout, (*above, real))
+            elif rest or (is_link and modified is None and not is_code):
+                continue
+            elif is_link and (is_folder or modified is None):
+                yield SourceFile(self.source, "", child, 0, None, self.root, checkout, is_link=True)
+            else:
+                yield SourceFile(self.source, "", child, size, modified, self.root, checkout, is_link and is_code)

@@ -1,0 +1,146 @@
+"""The Spark session of a run, started only when there is work for it."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from tokenmill.errors import UserError
+from tokenmill.spark import profiles
+from tokenmill.spark.jars import delta_jars, java, s3_jars
+from tokenmill.storage import s3
+from tokenmill.storage.location import Location
+
+log = logging.getLogger(__name__)
+_SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
+_TABLE_BYTES_PER_PARTITION = 64 * 2**20
+# Bytes on disk, below which starting Spark and planning its queries is nearly all of the work.
+SMALL_INPUT = 2 * 10**6
+
+
+def local_jvm(is_small: bool) -> dict[str, str]:
+    """A gigabyte of heap for each core and at least four, within half of the machine's memory."""
+    half_of_memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**31
+    heap = {"spark.driver.memory": f"{max(1, min(max(4, os.cpu_count() or 1), half_of_memory))}g"}
+    # Otherwise each sort, join and broadcast begins with a page of 64 MB, for the collector to move.
+    quick = {"spark.driver.extraJavaOptions": profiles.QUICK_JVM, "spark.buffer.pageSize": "1m"}
+    return heap | (quick if is_small else {})
+
+
+def log_file_for(workspace: Location) -> Path:
+    folder = Path(workspace.uri, "logs") if workspace.is_local else Path(tempfile.gettempdir())
+    return folder / time.strftime("tokenmill-%Y%m%d-%H%M%S.log")
+
+
+@contextlib.contextmanager
+def _output_to(path: Path | None) -> Iterator[None]:
+    """Send this process's output to a file for a while. A JVM started meanwhile writes there for good."""
+    if path is None:
+        yield
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    with path.open("ab") as file:
+        for descriptor in saved:
+            os.dup2(file.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+@dataclass
+class Engine:
+    """Gives out the session that is already running, or the one spark-submit set up, or else a new one."""
+
+    master: str | None = None
+    conf: dict[str, str] = field(default_factory=dict)
+    log_file: Path | None = None
+    session: SparkSession | None = None
+    uses_s3: bool = False
+    is_small: bool = False
+
+    @property
+    def spark(self) -> SparkSession:
+        if self.session is None:
+            if running := SparkSession.getActiveSession():
+                self.session = self._adopt(running)
+            else:
+                log.info("starting Spark")
+                self.session = self._join_submitted() if "PYSPARK_GATEWAY_PORT" in os.environ else self._launch()
+            # Only Python workers get these, so that they stand in no command line and in no page of Spark's.
+            self.session.sparkContext.environment.update(s3.environment(with_secrets=True))
+        return self.session
+
+    @property
+    def cores(self) -> int:
+        return self.spark.sparkContext.defaultParallelism
+
+    def fit_to(self, input_bytes: int | None) -> None:
+        """Choose the settings that depend on the size of a stage's input, but for those that the user has chosen."""
+        is_small = input_bytes is not None and input_bytes < SMALL_INPUT
+        chosen: dict[str, Any] = {key: value if is_small else None for key, value in profiles.built_in("small").items()}
+        chosen[_SHUFFLE_PARTITIONS] = max(self.cores, (input_bytes or 0) // _TABLE_BYTES_PER_PARTITION)
+        given = self.spark.sparkContext.getConf()
+        for key, value in chosen.items():
+            if key not in self.conf and not given.contains(key):
+                self.spark.conf.unset(key) if value is None else self.spark.conf.set(key, value)
+
+    def cancel(self) -> None:
+        if self.session:
+            self.session.sparkContext.cancelAllJobs()
+
+    def _adopt(self, running: SparkSession) -> SparkSession:
+        if "Delta" not in (running.conf.get("spark.sql.extensions", None) or ""):
+            raise UserError("The running Spark session has no Delta support. Stop it, and Tokenmill starts its own.")
+        # A session of our own on the same cluster leaves the caller's settings alone.
+        session = running.newSession()
+        for key, value in (profiles.defaults(running.sparkContext.master or "") | self.conf).items():
+            if session.conf.isModifiable(key) or key.startswith("spark.databricks.delta."):
+                session.conf.set(key, value)
+        return session
+
+    def _launch(self) -> SparkSession:
+        java()
+        master = self.master or self.conf.get("spark.master") or "local[*]"
+        conf = profiles.defaults(master) | {"spark.master": master, "spark.app.name": "tokenmill"}
+        conf |= (local_jvm(self.is_small) if profiles.is_local(master) else {}) | self.conf
+        # Spark copies `spark.jars` to every executor, even to the one in its own process.
+        key, comma = ("spark.driver.extraClassPath", os.pathsep) if profiles.is_local(master) else ("spark.jars", ",")
+        jars = delta_jars() + (s3_jars() if self.uses_s3 else [])
+        conf[key] = comma.join(filter(None, [*map(str, jars), conf.get(key)]))
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        with _output_to(self.log_file):
+            return SparkSession.builder.config(map=dict(conf)).getOrCreate()
+
+    def _join_submitted(self) -> SparkSession:
+        """The JVM is running already, so the jars that spark-submit was not given go to its class loader."""
+        SparkContext._ensure_initialized()
+        jvm: Any = SparkContext._jvm
+        conf = SparkConf()
+        master = conf.get("spark.master") or "local"
+        for key, value in (profiles.defaults(master) | {"spark.log.level": "WARN"} | self.conf).items():
+            conf.setIfMissing(key, value)
+        loader = jvm.Thread.currentThread().getContextClassLoader()
+        needed = {"io/delta/sql/DeltaSparkSessionExtension.class": delta_jars}
+        needed |= {"org/apache/hadoop/fs/s3a/S3AFileSystem.class": s3_jars} if self.uses_s3 else {}
+        if jars := [jar.as_uri() for name, fetch in needed.items() if not loader.getResource(name) for jar in fetch()]:
+            for jar in jars:
+                loader.addURL(jvm.java.net.URL(jar))
+            conf.set("spark.jars", ",".join(filter(None, [*jars, conf.get("spark.jars")])))
+        if profiles.is_local(master):
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        return SparkSession.builder.config(conf=conf).getOrCreate()

@@ -1,0 +1,182 @@
+"""Files and folders on disk, S3, GCS or HDFS, through pyarrow."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import posixpath
+import re
+import tempfile
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from tokenmill.errors import UserError
+from tokenmill.storage import s3
+
+_URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9]+)://(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
+
+
+class Unreachable(UserError, OSError):
+    """A server that does not answer, or that refuses the credentials."""
+
+
+@functools.cache
+def _filesystem(scheme: str, host: str) -> tuple[fs.FileSystem, str]:
+    """The file system of a bucket or name node, and what its paths start with."""
+    try:
+        if scheme in s3.SCHEMES:
+            return s3.filesystem(host), host
+        if scheme == "hdfs":
+            from tokenmill.storage.hdfs import Hdfs
+
+            return Hdfs(host), ""
+        filesystem, root = fs.FileSystem.from_uri(f"{scheme}://{host}")
+    except (pa.ArrowException, OSError, RuntimeError) as error:
+        raise UserError(f"Cannot open {scheme}://{host}: {error}") from error
+    return filesystem, root.rstrip("/")
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """An absolute local path or a URI. Nothing in it is percent-encoded."""
+
+    uri: str
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str], base: Location | None = None) -> Location:
+        """Read a path as a user writes it. A relative one starts at `base`, or else at the working directory."""
+        text = os.path.expanduser(os.fspath(path).removeprefix("file://"))  # noqa: PTH111 (Path would fold "://")
+        if _URI.match(text):
+            return cls(text.rstrip("/"))
+        return (base or cls(str(Path.cwd()))) / text
+
+    def __truediv__(self, name: str) -> Location:
+        if name.startswith("/") or not (parts := _URI.match(self.uri)):
+            return Location(posixpath.normpath(posixpath.join(self.uri, name)))
+        path = posixpath.normpath(posixpath.join(parts["path"] or "/", name))
+        return Location(f"{parts['scheme']}://{parts['host']}{path}".rstrip("/"))
+
+    def __str__(self) -> str:
+        return self.uri
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.uri)
+
+    @property
+    def parent(self) -> Location:
+        return self / ".."
+
+    @property
+    def is_local(self) -> bool:
+        return self.uri.startswith("/")
+
+    @property
+    def is_on_s3(self) -> bool:
+        return self.uri.partition("://")[0] in s3.SCHEMES
+
+    @property
+    def for_spark(self) -> str:
+        """Spelt with its scheme, since Spark reads a bare path from the cluster's default file system."""
+        return f"file://{self.uri}" if self.is_local else re.sub("^s3:", "s3a:", self.uri)
+
+    def contains(self, other: Location) -> bool:
+        return f"{other.uri}/".startswith(f"{self.uri.rstrip('/')}/")
+
+    def relative_to(self, base: Location) -> str:
+        """What `Location.of(..., base)` turns back into this location, even if both have moved together."""
+        same_root = self.uri.split("/")[:3] == base.uri.split("/")[:3] or (self.is_local and base.is_local)
+        return posixpath.relpath(self.uri, base.uri) if same_root else self.uri
+
+    def resolve(self) -> tuple[fs.FileSystem, str]:
+        if parts := _URI.match(self.uri):
+            filesystem, root = _filesystem(parts["scheme"], parts["host"])
+            return filesystem, root + parts["path"]
+        return fs.LocalFileSystem(), self.uri
+
+    def info(self) -> fs.FileInfo:
+        filesystem, path = self.resolve()
+        try:
+            return filesystem.get_file_info(path)
+        except OSError as error:
+            if self.is_local:
+                raise
+            raise Unreachable(f"Cannot reach {self}: {error}") from error
+
+    def exists(self) -> bool:
+        return bool(self.info().type != fs.FileType.NotFound)
+
+    def children(self) -> list[tuple[Location, fs.FileInfo]]:
+        """What lies directly in this folder, in name order; nothing if it is no folder."""
+        if self.info().type != fs.FileType.Directory:
+            return []
+        filesystem, path = self.resolve()
+        found = sorted(filesystem.get_file_info(fs.FileSelector(path)), key=lambda info: info.base_name)
+        return [(self / info.base_name, info) for info in found]
+
+    def open(self) -> pa.NativeFile:
+        filesystem, path = self.resolve()
+        return filesystem.open_input_file(path)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return bytes(file.read())
+
+    def read_json(self) -> Any:
+        return json.loads(self.read_bytes())
+
+    @contextlib.contextmanager
+    def create(self) -> Iterator[pa.NativeFile]:
+        """Write a file that appears under its name only when it is whole."""
+        filesystem, path = self.resolve()
+        if self.is_on_s3:
+            # An object appears whole, but pyarrow cannot abandon an upload, and S3 renames by copying.
+            with tempfile.NamedTemporaryFile() as spool:
+                with pa.OSFile(spool.name, "w") as file:
+                    yield file
+                fs.copy_files(spool.name, path, fs.LocalFileSystem(), filesystem, use_threads=False)
+            return
+        folder, name = posixpath.split(path)
+        filesystem.create_dir(folder)
+        partial = f"{folder}/.{name}.{uuid.uuid4().hex}.partial"
+        try:
+            with filesystem.open_output_stream(partial, compression=None) as file:
+                yield file
+            filesystem.move(partial, path)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                filesystem.delete_file(partial)
+
+    def write_bytes(self, content: bytes) -> None:
+        with self.create() as file:
+            file.write(content)
+
+    def write_json(self, value: object) -> None:
+        self.write_bytes(json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n")
+
+    def delete(self) -> None:
+        """Remove this file or folder, if it is there."""
+        filesystem, path = self.resolve()
+        if (kind := self.info().type) == fs.FileType.Directory:
+            filesystem.delete_dir(path)
+        elif kind == fs.FileType.File:
+            filesystem.delete_file(path)
+
+
+def cache_folder(name: str) -> Path:
+    """A folder of this user's for downloads that outlive a run."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = Path(os.environ.get("TOKENMILL_CACHE") or user_cache / "tokenmill") / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make {folder} ({error.strerror}). Set TOKENMILL_CACHE to another folder.") from error
+    return folder

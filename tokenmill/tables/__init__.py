@@ -1,0 +1,1 @@
+"""Delta tables: commits, stamps, receipts, lookups, counts and freeing space."""

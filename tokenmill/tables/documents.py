@@ -1,0 +1,142 @@
+"""The columns that every table of documents has, and the runtime's part in filling them."""
+
+import json
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+from tokenmill.errors import UserError
+from tokenmill.recipe.settings import ScopedSettings
+from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
+
+# Spark looks up so many files on the driver, and starts a job for more.
+_FEW_FILES = 32
+COLUMNS = {
+    "id": "string",
+    "source": "string",
+    "source_id": "string",
+    "origin": "string",
+    "url": "string",
+    "shard": "int",
+    "text": "string",
+    "kind": "string",
+    "lang": "string",
+    "script": "string",
+    "meta": "string",
+    "kept": "boolean",
+    "drop_reason": "string",
+    "error": "string",
+    "flags": "array<string>",
+    "duplicate_of": "string",
+    "cluster_size": "bigint",
+    "flag_reason": "string",
+    "changes": "map<string,bigint>",
+    "input_bytes": "bigint",
+    "text_bytes": "bigint",
+    "stamp": "string",
+}
+
+
+def _read_files(spark: SparkSession, table: Location, schema: StructType, files: list[str]) -> DataFrame:
+    reader = spark.read.schema(schema).option("basePath", table.for_spark).option("__globPaths__", "false")
+    return reader.parquet(*files)
+
+
+def read_table(spark: SparkSession, snapshot: Snapshot) -> DataFrame:
+    """Spark takes seconds to replay a log that the snapshot has read already, so a few plain files go by name."""
+    is_plain = not snapshot.is_foreign and snapshot.delta.protocol().min_reader_version == 1
+    if is_plain and 0 < len(snapshot.files) <= _FEW_FILES:
+        schema = StructType.fromJson(json.loads(snapshot.delta.schema().to_json()))
+        rows = _read_files(spark, snapshot.location, schema, [file.location.for_spark for file in snapshot.files])
+        return rows.select(*(f"`{name}`" for name in schema.names))
+    return spark.read.format("delta").option("versionAsOf", snapshot.version).load(snapshot.location.for_spark)
+
+
+def with_all_columns(rows: DataFrame) -> DataFrame:
+    """The standard columns first, with their types and defaults, then all others."""
+    defaults = {"kind": F.lit("prose"), "flags": F.array(), "cluster_size": F.lit(1)}
+    standard = [
+        (rows[name] if name in rows.columns else defaults.get(name, F.lit(None))).cast(kind).alias(name)
+        for name, kind in COLUMNS.items()
+    ]
+    return rows.select(*standard, *(F.col(f"`{name}`") for name in rows.columns if name not in COLUMNS))
+
+
+def _with_ids(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
+    """Name each row by its place. Delta tells that only where rows can be deleted in place; Parquet always does."""
+    if "row_index" not in rows.select("_metadata.*").columns:
+        if snapshot.properties.get("delta.columnMapping.mode", "none") != "none":
+            raise UserError(f"{snapshot.location} uses column mapping, so it needs a unique `id` column of its own.")
+        rows = _read_files(rows.sparkSession, snapshot.location, rows.schema, rows.inputFiles())
+    partitions = [F.col(f"`{name}`").cast("string") for name in snapshot.delta.metadata().partition_columns]
+    return rows.withColumn("id", F.md5(F.concat_ws(":", "_metadata.file_name", "_metadata.row_index", *partitions)))
+
+
+def _adopted(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
+    """Anyone's table with a `text` column, as one shard of documents."""
+    if "id" not in map(str.lower, rows.columns):
+        rows = _with_ids(rows, snapshot)
+    rows = rows.withColumnsRenamed({column: column.lower() for column in rows.columns if column.lower() in COLUMNS})
+    missing = {"source": F.lit(snapshot.location.name), "kept": F.lit(True)}
+    rows = rows.withColumns({column: value for column, value in missing.items() if column not in rows.columns})
+    text = F.coalesce(F.make_valid_utf8(F.col("text").cast("string")), F.lit(""))
+    return with_all_columns(rows.withColumns({"text": text, "shard": F.lit(0), "text_bytes": F.octet_length(text)}))
+
+
+def require_unique_ids(spark: SparkSession, snapshot: Snapshot) -> None:
+    """Decisions find their documents by id, so the ids of a table from elsewhere must tell its rows apart."""
+    copies = kept_documents(spark, snapshot).groupBy("id").count()
+    if fault := copies.where((F.col("count") > 1) | F.col("id").isNull()).first():
+        raise UserError(
+            f"{fault['count']:,} rows of {snapshot.location} have the id {fault['id']!r}. "
+            "Make `id` unique, or rename the column and Tokenmill makes its own."
+        )
+
+
+def kept_documents(spark: SparkSession, snapshot: Snapshot, shards: list[int] | None = None) -> DataFrame:
+    """What a stage reads: the kept rows, with what the stage before said of them cleared."""
+    snapshot.require_text(shards)
+    rows = read_table(spark, snapshot)
+    if snapshot.is_foreign:
+        rows = _adopted(rows, snapshot)
+    rows = rows.where(F.col("kept") & (F.lit(True) if shards is None else F.col("shard").isin(shards)))
+    cleared = {name: F.lit(None).cast(COLUMNS[name]) for name in ("drop_reason", "error", "flag_reason", "changes")}
+    return rows.withColumns(cleared | {"input_bytes": F.col("text_bytes")})
+
+
+def scope_of(settings: ScopedSettings) -> Column | None:
+    """The documents that a stage acts on; None if that is all of them."""
+    scope = None
+    for column, names in (("source", settings.sources), ("lang", settings.languages)):
+        if names:
+            chosen = F.col(column).isNotNull() & F.col(column).isin(names)
+            scope = chosen if scope is None else scope & chosen
+    return scope
+
+
+def in_scope(documents: DataFrame, settings: ScopedSettings) -> DataFrame:
+    scope = scope_of(settings)
+    return documents if scope is None else documents.where(scope)
+
+
+def with_results(documents: DataFrame, results: Column) -> DataFrame:
+    """Each field of the struct `results` becomes the column of its name. Where it is null, an old value stays."""
+    both = documents.withColumn("_results", results)
+    fields = {name: F.col("_results")[name] for name in both.select("_results.*").columns}
+    merged = {name: F.coalesce(new, name) if name in documents.columns else new for name, new in fields.items()}
+    return both.withColumns(merged).drop("_results")
+
+
+def concluded(documents: DataFrame, action: str = "drop") -> DataFrame:
+    """Turn the `drop_reason` that a job gave into `kept`, or into a flag."""
+    documents = with_all_columns(documents)
+    reason = F.col("drop_reason")
+    if action == "flag":
+        flags = F.when(reason.isNull(), F.col("flags")).otherwise(F.array_union("flags", F.array(reason)))
+        documents = documents.withColumns(
+            {"flags": flags, "flag_reason": reason, "drop_reason": F.lit(None).cast("string")}
+        )
+    size = F.coalesce(F.octet_length("text"), F.lit(0)).cast("bigint")
+    return documents.withColumns({"kept": reason.isNull(), "text_bytes": size})

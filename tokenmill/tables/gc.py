@@ -1,0 +1,113 @@
+"""Freeing the space of text that a later table holds too, and of tables' old versions."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from pyspark.sql import functions as F
+
+from tokenmill.spark.session import Engine
+from tokenmill.storage.location import Location
+from tokenmill.storage.locks import locked
+from tokenmill.tables.commits import replace_rows
+from tokenmill.tables.documents import read_table
+from tokenmill.tables.snapshots import EMPTIED_DIGITS, HEX_DIGITS, Snapshot
+from tokenmill.tables.workspace import IndexEntry, receipt_at, stage_entries
+
+_CONTENT = ("text", "meta", "turns", "hidden_text", "tokens", "loss_mask")
+_SHARDS_PER_COMMIT = 1000
+
+
+@dataclass(frozen=True)
+class Garbage:
+    stage: str
+    table: Snapshot
+    # The partitions that lose their text: shards, by the value of `kept`.
+    shards: dict[bool, list[int]]
+    stale: dict[Location, int]
+
+    @property
+    def text_bytes(self) -> int:
+        """Of the files that are rewritten. Their other columns stay, which is a few percent."""
+        shards = {(kept, number) for kept, numbers in self.shards.items() for number in numbers}
+        return sum(file.size for file in self.table.files if (file.kept, file.shard) in shards)
+
+
+def _is_superseded(entry: IndexEntry, table: Snapshot, entries: list[IndexEntry], workspace: Location) -> bool:
+    """Every stage that reads it is done with it, and one of them has written its documents out again."""
+    receipts = [receipt_at(workspace / other.path) for other in entries if other.input == entry.name]
+    is_read = all(receipt and receipt.input_state == table.state for receipt in receipts)
+    return is_read and any(receipt and receipt.tallies for receipt in receipts)
+
+
+def _data_files(folder: Location) -> Iterator[tuple[Location, int]]:
+    for child, info in folder.children():
+        if info.is_file:
+            yield child, info.size
+        elif not child.name.startswith("_"):
+            yield from _data_files(child)
+
+
+def _stale(table: Snapshot) -> dict[Location, int]:
+    """Files that only old versions, or a run that was killed, refer to. Hadoop keeps a `.NAME.crc` beside each."""
+    live = {file.location for file in table.files}
+    return {
+        file: size
+        for file, size in _data_files(table.location)
+        if ".parquet" in file.name and file.parent / file.name.removeprefix(".").removesuffix(".crc") not in live
+    }
+
+
+def find_garbage(workspace: Location, stages: Collection[str], dropped_too: bool = False) -> Iterator[Garbage]:
+    entries = stage_entries(workspace)
+    for entry in (entry for entry in entries if entry.name in stages):
+        output = workspace / entry.path
+        for place in (output, workspace / "keys" / entry.name, Location(f"{output}.matches")):
+            if not (table := Snapshot.of(place)) or table.is_foreign:
+                continue
+            shards: dict[bool, list[int]] = {}
+            if place == output and table.receipt and table.receipt.tallies and entry.is_repeatable:
+                for kept in [True] * _is_superseded(entry, table, entries, workspace) + [False] * dropped_too:
+                    if full := {file.shard for file in table.files if file.kept == kept and not file.is_emptied}:
+                        shards[kept] = sorted(full)
+            if (stale := _stale(table)) or shards:
+                yield Garbage(entry.name, table, shards, stale)
+
+
+def _remove(garbage: Garbage, engine: Engine, confirm_hold: Callable[[], None]) -> int:
+    table = garbage.table
+    for kept, shards in garbage.shards.items():
+        for start in range(0, len(shards), _SHARDS_PER_COMMIT):
+            where = f"kept = {kept} AND shard IN ({','.join(map(str, shards[start : start + _SHARDS_PER_COMMIT]))})"
+            rows = read_table(engine.spark, table).where(where)
+            nulls = {name: F.lit(None).cast(rows.schema[name].dataType) for name in _CONTENT if name in rows.columns}
+            emptied = rows.withColumns(nulls | {"stamp": F.translate("stamp", HEX_DIGITS, EMPTIED_DIGITS)})
+            confirm_hold()
+            replace_rows(emptied, table.location, where)
+    now = Snapshot.of(table.location)
+    if now is None or now.state != table.state:
+        raise RuntimeError(f"{table.location} changed while its text was being removed. No file was deleted.")
+    for file in _stale(now):
+        confirm_hold()
+        file.delete()
+    return sum(garbage.stale.values()) + sum(table.sizes.values()) - sum(now.sizes.values())
+
+
+def collect(
+    workspace: Location,
+    engine: Engine,
+    stages: Collection[str],
+    announce: Callable[[list[Garbage]], bool],
+    dropped_too: bool = False,
+) -> int:
+    """Hold these stages, tell `announce` what would go, and go on if it agrees. Returns the bytes freed."""
+    with contextlib.ExitStack() as holding:
+        holds = {name: holding.enter_context(locked(workspace / "scratch" / name, name)) for name in stages}
+        found = list(find_garbage(workspace, stages, dropped_too))
+        if not announce(found):
+            return 0
+        for name in stages:
+            (workspace / "scratch" / name).delete()
+        return sum(_remove(garbage, engine, holds[garbage.stage]) for garbage in found)

@@ -1,0 +1,187 @@
+"""What a Delta table holds and whether it is finished, read from its log without a JVM."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from tokenmill.errors import UserError
+from tokenmill.storage import s3
+from tokenmill.storage.digests import digest
+from tokenmill.storage.location import Location
+from tokenmill.tables.receipts import Ancestor, Receipt, read_receipt, require_known_format
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+FORMAT = "tokenmill.format"
+FINGERPRINT = "tokenmill.fingerprint"
+COMPLETE = "tokenmill.complete"
+# Rows whose text `gc` removed have their stamp spelt in the second alphabet. So the log's statistics tell of it, and
+# the commit that brings the text back needs no other.
+HEX_DIGITS, EMPTIED_DIGITS = "0123456789abcdef", "ghijklmnopqrstuv"
+_AS_HEX = str.maketrans(EMPTIED_DIGITS, HEX_DIGITS)
+
+
+class TextRemoved(UserError):
+    """The runtime answers it by making the text again, where the recipe has the stage that made it."""
+
+    def __init__(self, table: Location, shards: set[int]) -> None:
+        super().__init__(
+            f"`tokenmill gc` removed the text of the documents that {table} kept. A later stage's table has it."
+        )
+        self.table, self.shards = table, shards
+
+
+@dataclass
+class Shard:
+    stamp: str
+    rows: int = 0
+    kept_rows: int = 0
+
+
+class DataFile(NamedTuple):
+    location: Location
+    size: int
+    shard: int
+    kept: bool
+    is_emptied: bool
+
+
+def side_file(table: Location, kind: str, name: str) -> Location:
+    """A file beside the rows, named by a hash that the snapshot holds. VACUUM spares folders that start with `_`."""
+    return table / "_tokenmill" / kind / name
+
+
+def open_delta(location: Location, version: int | None = None) -> DeltaTable:
+    from deltalake import DeltaTable
+
+    return DeltaTable(location.uri, version, s3.delta_options() if location.is_on_s3 else None)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One version of a table. One that Tokenmill did not write counts as a single, finished shard."""
+
+    location: Location
+    delta: DeltaTable
+    properties: dict[str, str]
+
+    @classmethod
+    def of(cls, location: Location, version: int | None = None) -> Snapshot | None:
+        if unreadable := re.search(r"%[0-9A-Fa-f]{2}|\\", location.uri):
+            raise UserError(f"{location}: Delta cannot open a path that holds '{unreadable[0]}'. Use another folder.")
+        if not any(info.extension in ("json", "parquet") for _, info in (location / "_delta_log").children()):
+            return None
+        delta = open_delta(location, version)
+        properties = delta.metadata().configuration
+        require_known_format(int(properties.get(FORMAT, 0)), location)
+        return cls(location, delta, properties)
+
+    @property
+    def is_foreign(self) -> bool:
+        return FORMAT not in self.properties
+
+    @property
+    def fingerprint(self) -> str:
+        return self.properties.get(FINGERPRINT, "")
+
+    @property
+    def version(self) -> int:
+        return self.delta.version()
+
+    @property
+    def columns(self) -> set[str]:
+        return {field.name for field in self.delta.schema().fields}
+
+    @cached_property
+    def _files(self) -> pa.Table:
+        return pa.table(self.delta.get_add_actions(flatten=True))
+
+    @cached_property
+    def shards(self) -> dict[int, Shard]:
+        """Each shard's stamp and size, from the log's statistics."""
+        if self.is_foreign:
+            return {0: Shard(digest(sorted(self._files["path"].to_pylist())))} if len(self._files) else {}
+        wanted = {"partition.shard", "partition.kept", "min.stamp", "num_records"}
+        shards: dict[int, Shard] = {}
+        for file in self._files.select(sorted(wanted.intersection(self._files.column_names))).to_pylist():
+            if file["num_records"]:
+                shard = shards.setdefault(file.get("partition.shard", 0), Shard(file["min.stamp"].translate(_AS_HEX)))
+                shard.rows += file["num_records"]
+                shard.kept_rows += file["num_records"] if file.get("partition.kept", True) else 0
+        return dict(sorted(shards.items()))
+
+    @cached_property
+    def files(self) -> list[DataFile]:
+        wanted = {"path", "size_bytes", "partition.shard", "partition.kept", "min.stamp"}
+        return [
+            DataFile(
+                self.location / unquote(file["path"]),
+                file["size_bytes"],
+                file.get("partition.shard", 0),
+                file.get("partition.kept", True),
+                not self.is_foreign and (file.get("min.stamp") or "0")[0] in EMPTIED_DIGITS,
+            )
+            for file in self._files.select(sorted(wanted.intersection(self._files.column_names))).to_pylist()
+        ]
+
+    @cached_property
+    def emptied(self) -> set[int]:
+        """The shards whose kept documents have lost their text to `gc`."""
+        return {file.shard for file in self.files if file.kept and file.is_emptied}
+
+    def require_text(self, shards: Iterable[int] | None = None) -> None:
+        if lacking := self.emptied if shards is None else self.emptied.intersection(shards):
+            raise TextRemoved(self.location, lacking)
+
+    @cached_property
+    def live_shards(self) -> dict[int, Shard]:
+        """The shards that hold something for the next stage."""
+        return {number: shard for number, shard in self.shards.items() if shard.kept_rows or self.is_foreign}
+
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """Bytes on disk, by shard."""
+        is_sharded = "partition.shard" in self._files.column_names and not self.is_foreign
+        numbers = self._files["partition.shard"].to_pylist() if is_sharded else [0] * len(self._files)
+        sizes: dict[int, int] = {}
+        for number, size in zip(numbers, self._files["size_bytes"].to_pylist(), strict=True):
+            sizes[number] = sizes.get(number, 0) + size
+        return sizes
+
+    @cached_property
+    def state(self) -> str:
+        return digest(self.fingerprint, [(number, astuple(shard)) for number, shard in self.shards.items()])
+
+    @cached_property
+    def receipt(self) -> Receipt | None:
+        """The receipt of the run that finished this table, unless a shard has changed since."""
+        if COMPLETE not in self.properties:
+            return None
+        receipt = read_receipt(side_file(self.location, "receipts", f"{self.properties[COMPLETE]}.json"))
+        return receipt if receipt and receipt.state == self.state else None
+
+    def attachment(self, name: str) -> bytes | None:
+        """A file that this stage or an earlier one attached to its table, such as the tokenizer."""
+        if not self.receipt or name not in self.receipt.files:
+            return None
+        return side_file(self.location, "files", self.receipt.files[name]).read_bytes()
+
+    def lineage(self) -> list[Ancestor]:
+        """The tables that led to this one, and this one last."""
+        receipt = self.receipt
+        this = Ancestor(
+            stage=receipt.stage if receipt else self.location.name,
+            job=receipt.job if receipt else None,
+            version=self.version,
+            fingerprint=self.fingerprint,
+            settings=receipt.settings if receipt else {},
+        )
+        return [*(receipt.lineage if receipt else []), this]
