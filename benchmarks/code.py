@@ -13,7 +13,8 @@ from typing import Any
 from spark_jobs.ingest import Settings, read_options
 from spark_jobs.lib.readers.repositories import mark_repositories
 from spark_jobs.lib.readers.tasks import readings_of, rows_of
-from tokenmill.sources.listing import Source, list_files
+from tokenmill.recipe.sources import Source
+from tokenmill.sources.listing import list_files
 from tokenmill.storage.location import Location
 
 _LANGUAGES_SHOWN = 4

@@ -9,9 +9,10 @@ from typing import get_args
 from pydantic import BaseModel, ByteSize
 from pydantic.fields import FieldInfo
 
+from tokenmill.recipe.file import RecipeFile
 from tokenmill.recipe.settings import ModelSettings, StageSettings
-from tokenmill.runtime.recipes import JOBS_PACKAGE, RecipeFile, builtin_jobs
-from tokenmill.sources.listing import Source
+from tokenmill.recipe.sources import Source
+from tokenmill.runtime.recipes import JOBS_PACKAGE, builtin_jobs
 from udfs.rules.names import DESCRIPTIONS
 
 PAGE = Path(__file__).with_name("settings.md")

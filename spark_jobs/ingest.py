@@ -16,9 +16,10 @@ from spark_jobs.lib.readers.survey import survey
 from spark_jobs.lib.readers.tasks import Reading, readings_of, rows_of, share_out
 from tokenmill.errors import UserError
 from tokenmill.recipe.settings import Size
+from tokenmill.recipe.sources import Source
 from tokenmill.runtime.jobs.source import SourceJob, SourceSettings, Survey
 from tokenmill.runtime.stage import Stage
-from tokenmill.sources.listing import Source, SourceFile
+from tokenmill.sources.walk import SourceFile
 from udfs.chat.turns import TURNS_TYPE
 from udfs.licensing.statements import license_named
 from udfs.readers.where import compile_where

@@ -22,7 +22,7 @@ def check(stage: Stage[MixSettings]) -> None:
         if isinstance(weights, dict) or (isinstance(weights, WeightsFile) and not stage.trainer(weights)):
             keys = read_weights(stage, weights)
             if (settings.by or DEFAULT_BY)[0] == "source":
-                stage.recipe.require_sources(key.partition("/")[0] for key in keys)
+                stage.require_sources(key.partition("/")[0] for key in keys)
 
 
 def plan(documents: DataFrame, stage: Stage[MixSettings]) -> Plan:

@@ -18,11 +18,11 @@ from spark_jobs.lib.probing.verdicts import MIN_RECOVERED, judge, summary
 from tokenmill import Stage, UserError
 from tokenmill.runtime.extras import require_extra
 from tokenmill.runtime.jobs.verdicts import VerdictJob
+from tokenmill.runtime.shards import Wanted, sync_shards
 from tokenmill.spark.wrappers import per_document
 from tokenmill.storage.assets import Fetched
 from tokenmill.storage.digests import digest
 from tokenmill.storage.hub_models import HubModel, as_folder, require_weights
-from tokenmill.tables.commits import Wanted, sync_shards
 from tokenmill.tables.documents import read_table, with_results
 from tokenmill.tables.receipts import Details
 
@@ -56,7 +56,7 @@ def check(stage: Stage[Settings]) -> None:
         if settings.benchmarks and settings.control_sources:
             raise UserError(f"control: '{settings.control_sources[0]}' is not among `benchmarks`.")
         raise UserError("It has no passages: put `ingest` before it, name a table in `input`, or give `benchmarks`.")
-    stage.recipe.require_sources(settings.control_sources)
+    stage.require_sources(settings.control_sources)
     if settings.endpoint:
         Endpoint.of(settings.endpoint, settings.api_key_env)
     _require_kind(stage, "reference", settings.reference, is_masked=True)

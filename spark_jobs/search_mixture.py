@@ -49,7 +49,7 @@ def _named_groups(settings: Settings) -> list[str]:
 
 
 def check(stage: Stage[Settings]) -> None:
-    stage.recipe.require_sources(group.partition("/")[0] for group in _named_groups(stage.settings))
+    stage.require_sources(group.partition("/")[0] for group in _named_groups(stage.settings))
     if stage.settings.proxy == "transformer":
         require_extra("models", "torch")
 

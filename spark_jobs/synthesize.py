@@ -42,7 +42,7 @@ def check(stage: Stage[Settings]) -> None:
     if settings.topics and (unknown := [topic for topic in settings.domains if topic not in settings.topics]):
         raise UserError(f"domains: '{unknown[0]}' is not among `topics`. {suggestion(unknown[0], settings.topics)}")
     if not settings.topics and settings.topic_column == "source":
-        stage.recipe.require_sources(settings.domains)
+        stage.require_sources(settings.domains)
     for topic in (None, *settings.domains):
         settings.writer(topic)
     scanned_files(stage)

@@ -22,7 +22,7 @@ class Settings(ModelSettings):
 
 def check(stage: Stage[Settings]) -> None:
     settings = stage.settings
-    stage.recipe.require_sources([*settings.target, *(settings.pool or ())])
+    stage.require_sources([*settings.target, *(settings.pool or ())])
     if both := sorted(set(settings.target) & set(settings.pool or ())):
         raise UserError(f"'{both[0]}' is in both `target` and `pool`.")
 

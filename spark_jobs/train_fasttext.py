@@ -63,7 +63,7 @@ class Settings(ModelSettings):
 
 def check(stage: Stage[Settings]) -> None:
     if not stage.settings.label:
-        stage.recipe.require_sources([*(stage.settings.positive or ()), *(stage.settings.negative or ())])
+        stage.require_sources([*(stage.settings.positive or ()), *(stage.settings.negative or ())])
 
 
 def class_of(documents: DataFrame, settings: Settings) -> Column:

@@ -42,11 +42,11 @@ class Settings(ModelSettings):
 
 
 def check(stage: Stage[Settings]) -> None:
-    stage.recipe.require_sources(group.partition("/")[0] for group in stage.settings.weights or ())
+    stage.require_sources(group.partition("/")[0] for group in stage.settings.weights or ())
 
 
 def sample_weights(stage: Stage[Settings]) -> dict[str, float] | None:
-    later = stage.recipe.stages[len(stage.earlier) :]
+    later = stage.all_stages[len(stage.earlier) :]
     mix = next((other for other in later if other.job_name == "mix"), None)
     return stage.settings.weights or (source_weights(mix) if mix else None)
 

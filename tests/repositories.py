@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 
 from benchmarks.code import ingested
-from tokenmill.sources.listing import Source
+from tokenmill.recipe.sources import Source
 
 MIT = "Permission is hereby granted, free of charge, to any person obtaining a copy\nof this software, to use it.\n"
 APACHE = "Apache License\n   Version 2.0, January 2004\n"

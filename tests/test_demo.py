@@ -14,8 +14,9 @@ import tokenmill
 from tests.conftest import ROOT
 from tests.workspaces import manifest_of, read_export, rows_of
 from tokenmill.cli import main
+from tokenmill.recipe.file import read_recipe
 from tokenmill.runtime.pipeline import run_stages
-from tokenmill.runtime.recipes import build_recipe, read_recipe
+from tokenmill.runtime.recipes import build_recipe
 
 RECIPE = ROOT / "examples" / "demo.yaml"
 STAGES = ["ingest", "clean", "filter_rules", "dedup_exact", "dedup_minhash", "encode"]

@@ -7,7 +7,8 @@ import pytest
 
 from dags.recipe_graph import stage_dependencies
 from tests.conftest import ROOT
-from tokenmill.runtime.recipes import build_recipe, builtin_jobs, parse_assignments, read_recipe
+from tokenmill.recipe.file import parse_assignments, read_recipe
+from tokenmill.runtime.recipes import build_recipe, builtin_jobs
 
 RECIPES = [ROOT / "examples" / "demo.yaml", ROOT / "dags" / "monthly_crawl.yaml", *(ROOT / "conf").glob("recipes/*")]
 ENDPOINT = {"endpoint": "http://127.0.0.1:1/v1", "model": "m"}

@@ -14,19 +14,19 @@ from typing import Any
 
 from pydantic import RootModel
 
-from tokenmill.cli import housekeeping, inspection, report
-from tokenmill.cli import submit as cluster
+from tokenmill.cli import housekeeping, inspection, report, submit
 from tokenmill.cli.console import megabytes, print_funnel, print_table, showing_progress
 from tokenmill.errors import UserError
-from tokenmill.exports import trace as exports
 from tokenmill.exports.manifests import manifests_in
+from tokenmill.exports.trace import trace
 from tokenmill.exports.verify import problems
 from tokenmill.inspection.why import explain
 from tokenmill.recipe.default import STEPS, default_recipe
+from tokenmill.recipe.file import parse_assignments, read_recipe
 from tokenmill.recipe.settings import Count, validated
 from tokenmill.runtime import disk, pipeline
 from tokenmill.runtime.jobs.plan import PlanJob
-from tokenmill.runtime.recipes import Recipe, build_recipe, parse_assignments, read_recipe
+from tokenmill.runtime.recipes import Recipe, build_recipe
 from tokenmill.runtime.sample_run import parse_share, trial_of
 from tokenmill.runtime.stage import Stage
 from tokenmill.spark.session import log_file_for
@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
         if name != "plan":
             command.add_argument("--gc", action="store_true", help="free each table's text once a later one holds it")
         if name == "submit":
-            cluster.add_arguments(command)
+            submit.add_arguments(command)
         default = command.add_argument_group("the default recipe, in place of RECIPE")
         default.add_argument("--input", metavar="DIR", help="raw files, with a folder for each source")
         for step in STEPS:
@@ -71,11 +71,11 @@ def _parser() -> argparse.ArgumentParser:
     report.add_command(commands)
     housekeeping.add_commands(commands)
     export = "a workspace, an export's folder, or that of one version"
-    trace = commands.add_parser("trace", help="name the documents at a place in the token stream")
-    trace.set_defaults(handler=_trace)
-    trace.add_argument("export", metavar="DIR", help=f"{export}; or a shard, to count from its start")
-    trace.add_argument("--token", required=True, metavar="N", help="counted from 0, e.g. 1500000 or 1.5M")
-    trace.add_argument("--count", default="1", metavar="N", help="so many tokens from there, such as one batch")
+    tracing = commands.add_parser("trace", help="name the documents at a place in the token stream")
+    tracing.set_defaults(handler=_trace)
+    tracing.add_argument("export", metavar="DIR", help=f"{export}; or a shard, to count from its start")
+    tracing.add_argument("--token", required=True, metavar="N", help="counted from 0, e.g. 1500000 or 1.5M")
+    tracing.add_argument("--count", default="1", metavar="N", help="so many tokens from there, such as one batch")
     verify = commands.add_parser("verify", help="check an export's files against its manifest")
     verify.set_defaults(handler=_verify)
     verify.add_argument("export", metavar="DIR", help=export)
@@ -130,7 +130,7 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _submit(args: argparse.Namespace) -> None:
-    cluster.submit(_recipe(args, None), args)
+    submit.submit(_recipe(args, None), args)
 
 
 def _cause(error: Exception) -> str:
@@ -194,7 +194,7 @@ def _trace(args: argparse.Namespace) -> None:
         | {key: piece[key] for key in ("phase", "shard", "id")}
         | {"its tokens": f"{piece['start']:,} to {piece['end']:,}" if piece["start"] < piece["end"] else "EOS"}
         | {key: piece[key] for key in ("epoch", "source", "origin", "url")}
-        for piece in itertools.islice(exports.trace(Location.of(args.export), token, count), _MOST_PIECES + 1)
+        for piece in itertools.islice(trace(Location.of(args.export), token, count), _MOST_PIECES + 1)
     ]
     print_table("Documents in the stream", rows[:_MOST_PIECES])
     if len(rows) > _MOST_PIECES:

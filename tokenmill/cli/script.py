@@ -8,17 +8,9 @@ from typing import Any
 
 from tokenmill.cli.commands import exit_status, run_and_report
 from tokenmill.errors import UserError, suggestion
-from tokenmill.runtime.jobs.base import Job
-from tokenmill.runtime.recipes import (
-    Recipe,
-    RecipeFile,
-    assign,
-    build_recipe,
-    parse_assignments,
-    read_recipe,
-    stage_name,
-)
-from tokenmill.runtime.stage import Stage
+from tokenmill.recipe.file import RecipeFile, assign, parse_assignments, read_recipe, stage_name
+from tokenmill.runtime.recipes import Recipe, build_recipe
+from tokenmill.runtime.stage import Job, Stage
 from tokenmill.runtime.submissions import submitted_recipe
 from tokenmill.storage.location import Location
 

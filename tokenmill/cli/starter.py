@@ -9,9 +9,10 @@ import yaml
 from tokenmill.cli.console import megabytes
 from tokenmill.errors import UserError
 from tokenmill.recipe.default import sources_in
+from tokenmill.recipe.sources import Source
 from tokenmill.runtime.jobs.source import SourceJob, Survey
 from tokenmill.runtime.recipes import find_job
-from tokenmill.sources.listing import Source, list_files
+from tokenmill.sources.listing import list_files
 from tokenmill.storage.location import Location
 
 _COMMENT_CHARS = 300

@@ -6,7 +6,7 @@ from typing import Any
 from pyarrow import fs
 
 from tokenmill.errors import UserError
-from tokenmill.runtime.recipes import read_recipe
+from tokenmill.recipe.file import read_recipe
 from tokenmill.storage.bundled import CONF
 from tokenmill.storage.location import Location
 

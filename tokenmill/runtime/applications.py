@@ -116,7 +116,7 @@ class Cluster:
         master, is_client = self.conf[MASTER], self.conf[MODE] == "client"
         conf = {"spark.app.name": f"tokenmill-{stage.name}"}
         if profiles.is_local(master):
-            return conf | local_jvm(stage.recipe.is_small) | {"spark.pyspark.python": sys.executable}
+            return conf | local_jvm(stage.run_is_small) | {"spark.pyspark.python": sys.executable}
         worker = _WORKER_MB + _LOADED_PER_STORED * _model_bytes(stage) // 2**20
         conf[_OVERHEAD] = f"{_JVM_MB + int(self.conf.get('spark.executor.cores', 1)) * worker}m"
         if is_client:

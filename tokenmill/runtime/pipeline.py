@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokenmill.errors import UserError, suggestion
+from tokenmill.recipe.file import read_recipe
 from tokenmill.recipe.settings import ScopedSettings
-from tokenmill.runtime.recipes import Recipe, build_recipe, read_recipe
+from tokenmill.runtime.recipes import Recipe, build_recipe
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.assets import assets_in
 from tokenmill.storage.locks import locked
@@ -20,7 +21,7 @@ from tokenmill.tables import gc
 from tokenmill.tables.documents import COLUMNS, require_unique_ids
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import TextRemoved
-from tokenmill.tables.workspace import record_stages
+from tokenmill.tables.workspace import IndexEntry, write_index
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def check(stage: Stage[Any]) -> None:
         elif table and (table.contains(stage.output) or stage.output.contains(table)):
             raise UserError(f"Its output, {stage.output}, would overwrite its input.")
         if isinstance(stage.settings, ScopedSettings):
-            stage.recipe.require_sources(stage.settings.sources or ())
+            stage.require_sources(stage.settings.sources or ())
         _require_columns(stage, _columns_before(stage))
         for asset in assets_in(stage.settings):
             trainer = stage.trainer(asset)
@@ -122,7 +123,7 @@ def _refill(reader: Stage[Any], removed: TextRemoved) -> None:
         _execute(maker)
     finally:
         maker.refill = set()
-    for stage in reader.recipe.stages:
+    for stage in reader.all_stages:
         stage.forget_input()
 
 
@@ -158,7 +159,7 @@ def _run_stage(stage: Stage[Any], title: str) -> Outcome:
         if stage.input_table and stage.settings.columns():
             _require_columns(stage, stage.input.columns | set(COLUMNS))
         if stage.recipe.engine.session is None:
-            stage.recipe.engine.is_small = stage.recipe.is_small
+            stage.recipe.engine.is_small = stage.run_is_small
             stage.spark  # noqa: B018 (its start is no part of the stage's time)
         log.info("%s: running, since %s", title, reason)
         return Outcome(_execute(stage), ran=True)
@@ -178,6 +179,21 @@ def _collect_before(stage: Stage[Any]) -> None:
         names.append((stage := producer).name)
     if wasteful := {garbage.stage for garbage in gc.find_garbage(recipe.workspace, names) if garbage.shards}:
         gc.collect(recipe.workspace, recipe.engine, sorted(wasteful), _announce)
+
+
+def record_stages(recipe: Recipe) -> None:
+    entries = [
+        IndexEntry(
+            name=stage.name,
+            job=stage.job_name,
+            path=stage.output.relative_to(recipe.workspace),
+            input=stage.producer.name if stage.producer else None,
+            is_repeatable=not stage.job.adds_source,
+        )
+        for stage in recipe.stages
+        if stage.output != recipe.workspace
+    ]
+    write_index(recipe.workspace, entries)
 
 
 def run_stages(recipe: Recipe, stages: list[Stage[Any]], collect_garbage: bool = False) -> Iterator[Outcome]:

@@ -1,16 +1,20 @@
-"""One stage of a recipe: a job, its settings, and what the job's functions may ask of the run."""
+"""A job, and a stage: one use of a job in a recipe. Each is defined in terms of the other."""
 
 from __future__ import annotations
 
+import pkgutil
 import time
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from tokenmill.errors import UserError
+from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.settings import Settings
+from tokenmill.runtime.context import RecipeContext
+from tokenmill.spark.session import SMALL_INPUT
 from tokenmill.storage.assets import Asset, Fetched, assets_in, fetch, local_copy
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
@@ -20,10 +24,72 @@ from tokenmill.tables.snapshots import Snapshot
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from tokenmill.runtime.jobs.base import Job
-    from tokenmill.runtime.recipes import Recipe
-
 S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Job(ABC, Generic[S]):
+    settings: type[S]
+    _: KW_ONLY
+    # Raise it when the job's behaviour or a default changes: that redoes its stages.
+    version: int = 1
+    # Columns beyond the standard ones.
+    needs: tuple[str, ...] = ()
+    adds: tuple[str, ...] = ()
+    # Raises UserError for what is wrong with a stage, before any stage starts and without Spark.
+    check: Callable[[Stage[S]], object] | None = None
+    # What the rows depend on beyond the stage's own settings, as JSON values. It joins the fingerprint.
+    context: Callable[[Stage[S]], object] | None = None
+
+    folder: ClassVar[str] = "tables"
+    reads: ClassVar[tuple[str, ...]] = ("documents",)
+    writes: ClassVar[str] = "documents"
+    # Whether it may stand where there is no table to read.
+    input_is_optional: ClassVar[bool] = False
+    # Whether it makes documents of its own, whose `source` is the stage's name.
+    adds_source: ClassVar[bool] = False
+
+    @abstractmethod
+    def receipt(self, stage: Stage[S]) -> Receipt | None:
+        """The receipt of the stage's output, if that is whole. It may be out of date."""
+
+    @abstractmethod
+    def run(self, stage: Stage[S]) -> Receipt:
+        """Bring the stage's output up to date."""
+
+    def outside_bytes(self, stage: Stage[S]) -> int | None:
+        """The size of what it reads that no stage of the recipe wrote; None if its work does not follow from that."""
+        if self.adds_source or stage.settings.other_tables():
+            return None
+        table = Snapshot.of(stage.input_table) if stage.input_table and not stage.producer else None
+        return sum(table.sizes.values()) if table else 0
+
+    def input_bytes(self, stage: Stage[S]) -> int | None:
+        """The size of all that it reads, once its input is finished."""
+        own = sum(stage.input.sizes.values()) if stage.producer else 0
+        outside = self.outside_bytes(stage)
+        return own + outside if outside is not None else own if own >= SMALL_INPUT else None
+
+    def made_from(self, stage: Stage[S]) -> str:
+        return digest(stage.fingerprint(), stage.settings_digest(), stage.input.state if stage.input_table else None)
+
+    def reason_to_run(self, stage: Stage[S]) -> str | None:
+        """Why the stage has work to do, or None if it is done. Its input must be finished."""
+        receipt = self.receipt(stage)
+        if receipt is None:
+            return "it did not finish" if stage.output.exists() else "it has not run yet"
+        if receipt.made_from == self.made_from(stage):
+            return None
+        now = stage.settings.model_dump(mode="json")
+        if changed := [key for key, value in receipt.settings.items() if now.get(key) != value]:
+            return f"{', '.join(changed)} changed"
+        if receipt.fingerprint != stage.fingerprint():
+            return "the seed, a model, an earlier stage or the job's version changed"
+        return "its input changed"
+
+    def main(self) -> None:
+        """Run as a spark-submit script. The command line is built on this module, so it is found by name."""
+        pkgutil.resolve_name("tokenmill.cli.script:main")(self)
 
 
 @dataclass(eq=False)
@@ -37,7 +103,8 @@ class Stage(Generic[S]):
     job_name: str
     job: Job[S]
     settings: S
-    recipe: Recipe
+    recipe: RecipeContext
+    all_stages: list[Stage[Any]] = field(repr=False)
     input_table: Location | None
     output: Location
     keys_table: Location
@@ -54,7 +121,7 @@ class Stage(Generic[S]):
 
     @property
     def seed(self) -> int:
-        return self.recipe.seed
+        return self.recipe.written.seed
 
     @property
     def spark(self) -> SparkSession:
@@ -75,7 +142,7 @@ class Stage(Generic[S]):
 
     @property
     def earlier(self) -> list[Stage[Any]]:
-        return self.recipe.stages[: self.recipe.stages.index(self)]
+        return self.all_stages[: self.all_stages.index(self)]
 
     @property
     def producer(self) -> Stage[Any] | None:
@@ -87,6 +154,19 @@ class Stage(Generic[S]):
         """The stages whose table or model this one reads."""
         sources = [self.producer, *map(self.trainer, assets_in(self.settings))]
         return list(dict.fromkeys(filter(None, sources)))
+
+    @property
+    def run_is_small(self) -> bool:
+        """Whether all that the whole recipe reads from outside is a few megabytes."""
+        sizes = [stage.job.outside_bytes(stage) for stage in self.all_stages]
+        return None not in sizes and sum(filter(None, sizes)) < SMALL_INPUT
+
+    def require_sources(self, names: Iterable[str]) -> None:
+        """Refuse a name that is no source. A recipe that starts from a table cannot tell, and takes any."""
+        known = [*self.recipe.sources, *(stage.name for stage in self.all_stages if stage.job.adds_source)]
+        for name in names if self.recipe.sources else ():
+            if name not in known:
+                raise UserError(f"There is no source '{name}'. {suggestion(name, known)}")
 
     def forget_input(self) -> None:
         """For when the table has been written since it was looked at."""

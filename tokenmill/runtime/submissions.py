@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tokenmill.errors import UserError
+from tokenmill.recipe.sources import Source
 from tokenmill.runtime.recipes import Recipe, build_recipe
 from tokenmill.runtime.stage import Stage
-from tokenmill.sources.listing import Source, list_files
+from tokenmill.sources.listing import list_files
 from tokenmill.storage.assets import assets_in, remembered_checksum
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location

@@ -1,71 +1,17 @@
-"""A recipe's sources, and the files they name."""
+"""The files that a source names."""
 
-import codecs
 import glob
 import re
 from collections.abc import Container, Iterator
-from typing import Literal, Self
-
-from pydantic import Field, field_validator, model_validator
 
 from tokenmill.errors import UserError
-from tokenmill.recipe.settings import Names, Settings
+from tokenmill.recipe.sources import Source
 from tokenmill.sources.crawl_lists import is_crawl_list, listed_files
 from tokenmill.sources.walk import SourceFile, Walk
 from tokenmill.storage.downloads import is_web_address
 from tokenmill.storage.location import Location
 
-__all__ = ["Source", "SourceFile", "list_files"]
-
-Format = Literal[
-    "jsonl", "parquet", "csv", "text", "html", "warc", "mediawiki", "stackexchange", "arxiv", "epub", "pdf"
-]
-
 _WILDCARD = re.compile(r"[*?\[]")
-
-
-class Source(Settings):
-    name: str = Field(min_length=1, pattern=r"^[^/]+$", description="What tables, stages and weights call it.")
-    path: Names = Field(description="A file, folder or glob, or a list of them.")
-    kind: Literal["prose", "math", "code", "chat"] | None = Field(
-        None, description="What its documents are. Unset, source files are `code`, LaTeX is `math`, the rest `prose`."
-    )
-    license: str | None = Field(None, description="The SPDX expression for its documents that state no licence.")
-    format: Format | None = Field(None, description="Read every file in this format, whatever its name.")
-    text_field: Names = Field(
-        ["text", "content", "contents", "raw_content", "body"],
-        description="The first of these fields that holds text is the document. Dots reach into nested fields.",
-    )
-    id_field: Names = Field(["id"], description="The field that becomes `source_id`.")
-    url_field: Names = Field(["url", "metadata.url", "meta.url"], description="The field that becomes `url`.")
-    encoding: str | None = Field(None, description="Of JSONL, CSV and text files. Unset, it is detected.")
-    delimiter: str | None = Field(
-        None, min_length=1, max_length=1, description="Between the cells of CSV files. Unset, the header tells."
-    )
-    where: str | None = Field(None, description="Keep the records whose fields meet this SQL condition.")
-    base: str | None = Field(
-        None, description="The folder, s3:// or https:// address under which the files of a `warc.paths.gz` lie."
-    )
-    repository_depth: int | None = Field(
-        None, ge=0, description="How many folders down its repositories are: 2 for owner/name. Unset, their files tell."
-    )
-    join_files: bool = Field(False, description="Join each repository's files into one document, or a few.")
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, encoding: str | None) -> str | None:
-        try:
-            return encoding and codecs.lookup(encoding).name
-        except LookupError:
-            raise ValueError(f"'{encoding}' is not an encoding that Python knows") from None
-
-    @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
-        if self.join_files and self.kind != "code":
-            raise ValueError("`join_files` is for repositories, so it needs `kind: code`")
-        if self.kind == "chat" and self.format not in (None, "jsonl", "parquet", "csv"):
-            raise ValueError(f"`kind: chat` is read from jsonl, parquet and csv, not from {self.format}")
-        return self
 
 
 def _expand(source: Source, location: Location, skip: Location) -> list[SourceFile]:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections import defaultdict
 
-from tokenmill.sources.listing import SourceFile
+from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import digest
 
 _LEAST_FILES = 4

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -17,9 +17,6 @@ from tokenmill.tables.receipts import (
     require_known_format,
 )
 from tokenmill.tables.snapshots import Snapshot
-
-if TYPE_CHECKING:
-    from tokenmill.runtime.recipes import Recipe
 
 INDEX = "workspace.json"
 
@@ -40,25 +37,14 @@ def _read_index(workspace: Location) -> dict[str, Any] | None:
     return index
 
 
-def record_stages(recipe: Recipe) -> None:
-    stages = [
-        IndexEntry(
-            name=stage.name,
-            job=stage.job_name,
-            path=stage.output.relative_to(recipe.workspace),
-            input=stage.producer.name if stage.producer else None,
-            is_repeatable=not stage.job.adds_source,
-        ).model_dump()
-        for stage in recipe.stages
-        if stage.output != recipe.workspace
-    ]
-    index = {"format_version": FORMAT_VERSION, "stages": stages}
+def write_index(workspace: Location, stages: list[IndexEntry]) -> None:
+    index = {"format_version": FORMAT_VERSION, "stages": [stage.model_dump() for stage in stages]}
     # A job run on two tables of the user's has no workspace around its output.
-    if stages and _read_index(recipe.workspace) != index:
+    if stages and _read_index(workspace) != index:
         try:
-            (recipe.workspace / INDEX).write_json(index)
+            (workspace / INDEX).write_json(index)
         except OSError as error:
-            raise UserError(f"Cannot write to {recipe.workspace}: {error}") from error
+            raise UserError(f"Cannot write to {workspace}: {error}") from error
 
 
 def stage_entries(workspace: Location) -> list[IndexEntry]:

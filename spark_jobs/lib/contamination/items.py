@@ -9,8 +9,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.settings import Names, Settings, validated
-from tokenmill.runtime.recipes import Recipe
-from tokenmill.sources.listing import Source, SourceFile, list_files
+from tokenmill.recipe.sources import Source
+from tokenmill.runtime.context import RecipeContext
+from tokenmill.sources.listing import list_files
+from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import digest
 from udfs.records.fields import find
 from udfs.records.records import InputFile, ReadOptions, TablePart
@@ -93,7 +95,7 @@ def _lacking(benchmark: Benchmark, where: str, field: str, present: set[str]) ->
     )
 
 
-def read_items(benchmark: Benchmark, recipe: Recipe) -> list[Item]:
+def read_items(benchmark: Benchmark, recipe: RecipeContext) -> list[Item]:
     """At least one item, in the order of files and rows."""
     where, names = f"Benchmark '{benchmark.name}'", benchmark.names
     source = validated(Source, {"name": "benchmark", "path": benchmark.path, "encoding": benchmark.encoding}, where)

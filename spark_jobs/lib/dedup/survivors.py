@@ -56,7 +56,7 @@ class DedupSettings(SurvivorSettings):
 def source_order(stage: Stage[Any]) -> list[str]:
     """The order in force. Where it is the recipe's, the stage's rows depend on more than its own settings."""
     settings: SurvivorSettings = stage.settings
-    stage.recipe.require_sources(settings.source_order or ())
+    stage.require_sources(settings.source_order or ())
     return (settings.source_order or list(stage.recipe.sources)) if "source" in settings.criteria else []
 
 

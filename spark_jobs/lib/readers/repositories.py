@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tokenmill.sources.listing import SourceFile
+from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.location import Location
 from udfs.code.layout import find_repositories
 from udfs.records.records import ReadOptions

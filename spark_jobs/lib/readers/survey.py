@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from spark_jobs.lib.readers.tasks import input_file
+from tokenmill.recipe.sources import Source
 from tokenmill.runtime.jobs.source import Survey
-from tokenmill.sources.listing import Source, SourceFile
+from tokenmill.sources.walk import SourceFile
 from udfs.records.records import ReadOptions, Record
 
 _FILES, _RECORDS = 24, 40

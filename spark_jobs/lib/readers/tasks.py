@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tokenmill.sources.listing import SourceFile
+from tokenmill.sources.walk import SourceFile
 from udfs.code.notices import notice_of
 from udfs.records.records import InputFile, ReadOptions, TablePart
 

@@ -11,7 +11,9 @@ from spark_jobs.lib.synthesis.settings import SynthesisSettings
 from spark_jobs.lib.synthesis.templates import READ_PAGE
 from spark_jobs.lib.synthesis.writing import unanswered
 from tokenmill import Stage, UserError
-from tokenmill.sources.listing import Source, SourceFile, list_files
+from tokenmill.recipe.sources import Source
+from tokenmill.sources.listing import list_files
+from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import file_checksum
 from udfs.records.isolation import ParserFailed
 from udfs.synthesis.answers import fault_of, without_preamble

@@ -8,10 +8,11 @@ import pytest
 from tests.conftest import ROOT
 from tests.workspaces import rows_of, write_jsonl, write_recipe
 from tokenmill.cli import main
-from tokenmill.runtime.recipes import build_recipe, read_recipe
+from tokenmill.recipe.file import read_recipe
+from tokenmill.runtime.recipes import build_recipe
 from tokenmill.runtime.sample_run import parse_share, trial_of
-from tokenmill.sources.listing import SourceFile
 from tokenmill.sources.sampling import sampled_files
+from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.location import Location
 
 PROSE = "The ferryman sat in the door of his hut, and told each traveller that the water would fall."

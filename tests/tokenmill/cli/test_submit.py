@@ -12,8 +12,9 @@ from spark_jobs.decontaminate import items_of
 from tests.conftest import ROOT
 from tests.workspaces import write_jsonl, write_recipe
 from tokenmill.cli import main
+from tokenmill.recipe.file import read_recipe
 from tokenmill.runtime import pipeline
-from tokenmill.runtime.recipes import build_recipe, read_recipe
+from tokenmill.runtime.recipes import build_recipe
 from tokenmill.runtime.submissions import Submission, submitted_recipe
 from tokenmill.storage.assets import assets_in
 from tokenmill.storage.location import Location

@@ -7,7 +7,8 @@ import pytest
 from tests.workspaces import write_jsonl, write_table
 from tokenmill.cli import main
 from tokenmill.recipe.default import default_recipe
-from tokenmill.runtime.recipes import build_recipe, parse_assignments, read_recipe
+from tokenmill.recipe.file import parse_assignments, read_recipe
+from tokenmill.runtime.recipes import build_recipe
 
 pytestmark = pytest.mark.usefixtures("no_spark")
 HEAD = "workspace: out\nsources: [{name: web, path: raw/web}]\n"
@@ -93,7 +94,7 @@ def test_set_reaches_stages_nested_keys_and_spark(tmp_path):
     stages = "stages: [{job: ingest}, {job: filter_rules, name: rules.v2}]"
     assignments = ("seed=7", "rules.v2.overrides.zh.gopher_min_words=30", "spark.driver.memory=8g", "spark.x=true")
     recipe = load(tmp_path, HEAD + stages, *assignments)
-    assert (recipe.seed, recipe.stages[1].settings.overrides) == (7, {"zh": {"gopher_min_words": 30}})
+    assert (recipe.stages[0].seed, recipe.stages[1].settings.overrides) == (7, {"zh": {"gopher_min_words": 30}})
     assert recipe.engine.conf == {"spark.driver.memory": "8g", "spark.x": "true"}
 
 

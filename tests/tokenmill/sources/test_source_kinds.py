@@ -14,10 +14,11 @@ from deltalake import DeltaTable, write_deltalake
 from spark_jobs.ingest import require_reachable
 from tests.repositories import APACHE, MIT, column, ingest, write_files
 from tokenmill import UserError
+from tokenmill.recipe.sources import Source
 from tokenmill.runtime.jobs.source import _describe, _grouped_files, pack
 from tokenmill.runtime.pipeline import check
 from tokenmill.runtime.recipes import build_recipe
-from tokenmill.sources.listing import Source, list_files
+from tokenmill.sources.listing import list_files
 from tokenmill.storage import downloads
 from tokenmill.storage.location import Location
 from udfs.records.streams import StorageError

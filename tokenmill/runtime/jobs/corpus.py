@@ -10,10 +10,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill.runtime.jobs.document import D, write_documents
-from tokenmill.runtime.jobs.table import TableJob, shards_after
+from tokenmill.runtime.jobs.table import TableJob
+from tokenmill.runtime.shards import Wanted, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.location import Location
-from tokenmill.tables.commits import Wanted, attach, sync_shards
+from tokenmill.tables.commits import attach
 from tokenmill.tables.documents import in_scope, kept_documents, read_table, with_results
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Receipt

@@ -9,9 +9,9 @@ from typing import TypeVar
 from pyspark.sql import DataFrame
 
 from tokenmill.recipe.settings import StageSettings
-from tokenmill.runtime.jobs.table import TableJob, require_every_row, shards_after
+from tokenmill.runtime.jobs.table import TableJob
+from tokenmill.runtime.shards import require_every_row, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
-from tokenmill.tables.commits import sync_shards
 from tokenmill.tables.documents import concluded, kept_documents, scope_of
 from tokenmill.tables.receipts import Receipt
 

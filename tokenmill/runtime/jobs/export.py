@@ -12,8 +12,7 @@ from pyspark.sql import DataFrame
 
 from tokenmill.errors import UserError
 from tokenmill.exports.manifests import MANIFEST, Manifest
-from tokenmill.runtime.jobs.base import Job
-from tokenmill.runtime.stage import S, Stage
+from tokenmill.runtime.stage import Job, S, Stage
 from tokenmill.storage.location import Location
 from tokenmill.tables.documents import COLUMNS, kept_documents, read_table
 from tokenmill.tables.receipts import EXPORT_RECEIPT, FORMAT_VERSION, Details, Receipt, read_receipt

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from tokenmill.runtime.jobs.table import TableJob, require_every_row, shards_after
+from tokenmill.runtime.jobs.table import TableJob
+from tokenmill.runtime.shards import Wanted, require_every_row, shards_after, sync_shards
 from tokenmill.runtime.stage import S, Stage
 from tokenmill.storage.digests import digest
-from tokenmill.tables.commits import Wanted, own_snapshot, sync_shards
+from tokenmill.tables.commits import own_snapshot
 from tokenmill.tables.documents import concluded, kept_documents, with_all_columns
 from tokenmill.tables.receipts import Details, Receipt
 

@@ -13,8 +13,7 @@ from pyspark.sql import DataFrame
 
 from tokenmill.errors import UserError
 from tokenmill.recipe.settings import ModelSettings
-from tokenmill.runtime.jobs.base import Job
-from tokenmill.runtime.stage import Stage
+from tokenmill.runtime.stage import Job, Stage
 from tokenmill.storage.assets import local_copy, remembered_checksum
 from tokenmill.storage.digests import digest, file_checksum
 from tokenmill.tables.documents import in_scope, kept_documents

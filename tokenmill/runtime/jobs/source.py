@@ -13,12 +13,14 @@ from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
 
 from tokenmill.recipe.settings import Size, TolerantSettings
+from tokenmill.recipe.sources import Source
 from tokenmill.runtime.jobs.table import TableJob
+from tokenmill.runtime.shards import Wanted, missing_shards, sync_shards
 from tokenmill.runtime.stage import Stage
-from tokenmill.sources.listing import Source, SourceFile
 from tokenmill.sources.sampling import sampled_files
+from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import digest
-from tokenmill.tables.commits import Wanted, missing_shards, own_snapshot, sync_shards
+from tokenmill.tables.commits import own_snapshot
 from tokenmill.tables.documents import concluded
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import side_file

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 
 from tokenmill.recipe.settings import ScopedSettings, TolerantSettings
-from tokenmill.runtime.jobs.base import Job
-from tokenmill.runtime.stage import S, Stage
-from tokenmill.storage.digests import digest
-from tokenmill.tables.commits import Wanted, attach, own_snapshot, seal
+from tokenmill.runtime.stage import Job, S, Stage
+from tokenmill.tables.commits import attach, own_snapshot, seal
 from tokenmill.tables.damage import review_damage
 from tokenmill.tables.documents import in_scope, read_table
 from tokenmill.tables.histograms import histograms
@@ -63,26 +61,4 @@ class TableJob(Job[S]):
             rows = receipt.total("documents", "kept", "dropped")
             receipt.histograms = histograms(in_scope(table, stage.settings), rows, cutoffs)
         self.review(stage, table, receipt)
-        return seal(stage, receipt)
-
-
-def shards_after(source: Snapshot, fingerprint: str, decisions: dict[int, str] | None = None) -> dict[int, Wanted]:
-    """The shards of a table made from `source`: one row for each that it kept."""
-    return {
-        number: Wanted(
-            stamp=digest(fingerprint, shard.stamp, shard.kept_rows, (decisions or {}).get(number)),
-            size=source.sizes[number],
-            rows=None if source.is_foreign else shard.kept_rows,
-        )
-        for number, shard in source.live_shards.items()
-    }
-
-
-def require_every_row(written: Snapshot, wanted: dict[int, Wanted]) -> None:
-    for number, shard in wanted.items():
-        rows = written.shards[number].rows if number in written.shards else 0
-        if shard.rows not in (None, rows):
-            raise RuntimeError(
-                f"Shard {number} had {shard.rows:,} documents, and the job gave {rows:,} rows for it. "
-                "A job returns every row once, and sets `drop_reason` on those it rejects."
-            )
+        return seal(stage.spark, stage.output, receipt)
