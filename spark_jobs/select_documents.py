@@ -8,11 +8,11 @@ from pydantic import Field, field_validator, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring.columns import number, table_columns
 from spark_jobs.lib.scoring.conditions import blaming_condition, columns_in
 from spark_jobs.lib.scoring.importance import StoredDsir, attachment_for, kl_reduction
 from spark_jobs.lib.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
-from spark_jobs.lib.scoring.samples import lot
 from tokenmill import CorpusJob, Stage, StageSettings
 from tokenmill.recipe.settings import Count, Size
 from tokenmill.recipe.settings import Settings as Keys
@@ -98,7 +98,7 @@ def _penalty(documents: DataFrame, stage: Stage[Settings]) -> Column:
         return penalty(number(top.column, documents), top.best or usual_best(top.column))
     if resample := stage.settings.resample:
         # The top k by log weight plus Gumbel noise are a weighted sample without replacement (Kool et al. 2019).
-        return F.log(-F.log(lot(stage.seed, "resample"))) - number(resample.column, documents)
+        return F.log(-F.log(document_lot(stage.seed, "resample"))) - number(resample.column, documents)
     return F.lit(0.0)
 
 

@@ -11,10 +11,11 @@ from pydantic import Field, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring.classifiers import FASTTEXT_FILE, StoredFastText, as_label
 from spark_jobs.lib.scoring.columns import named, number, table_columns
 from spark_jobs.lib.scoring.ranking import ranked
-from spark_jobs.lib.scoring.samples import by_value, languages_to_train, lot, with_language
+from spark_jobs.lib.scoring.samples import by_value, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, Names
 from tokenmill.spark.wrappers import per_document
@@ -109,7 +110,7 @@ def _preparing() -> Callable[[str], dict[str, Any]]:
 
 def draw_examples(documents: DataFrame, keys: DataFrame, quotas: dict[str, int], stage: Stage[Settings]) -> DataFrame:
     """`lang`, `class`, `line`, and each example's `place` in a seeded order of its class."""
-    lots = keys.withColumns({"group": F.array("lang", "class"), "penalty": lot(stage.seed, "examples")})
+    lots = keys.withColumns({"group": F.array("lang", "class"), "penalty": document_lot(stage.seed, "examples")})
     drawn = ranked(lots, F.lit(1), stage.materialize).where(F.col("before") < by_value(F.col("lang"), quotas))
     places = drawn.select("id", "shard", "lang", "class", F.col("before").alias("place"))
     found = documents.select("text", ShardLookup.store(places, stage.scratch_folder()).found().alias("example"))

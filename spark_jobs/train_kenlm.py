@@ -11,8 +11,9 @@ from pydantic import BeforeValidator, Field, field_validator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring import kneser_ney
-from spark_jobs.lib.scoring.samples import by_value, languages_to_train, lot, with_language
+from spark_jobs.lib.scoring.samples import by_value, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, one_or_many
 from tokenmill.spark.wrappers import per_document
@@ -52,7 +53,7 @@ def train_splitters(documents: DataFrame, stage: Stage[Settings], folder: Path) 
     totals = documents.groupBy("lang").agg(F.sum(F.least("text_bytes", F.lit(_CHARS_PER_DOCUMENT))).alias("size"))
     sizes = {row.lang: row.size for row in totals.collect()}
     shares = {language: _SAMPLE_BYTES / sizes[language] for language in languages_to_train(sizes, stage)}
-    drawn = documents.where(lot(stage.seed, "pieces") < by_value(F.col("lang"), shares))
+    drawn = documents.where(document_lot(stage.seed, "pieces") < by_value(F.col("lang"), shares))
     sample = stage.materialize(drawn.select("lang", F.substring("text", 1, _CHARS_PER_DOCUMENT).alias("start")))
     paths = {language: folder / f"{language}.sp.model" for language in shares}
     for language, path in paths.items():

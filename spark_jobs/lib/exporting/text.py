@@ -17,9 +17,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, BooleanType, DataType, DecimalType, NumericType, StringType
 
 from spark_jobs.lib.exporting.card import CARD, dataset_card
-from spark_jobs.lib.exporting.folder import Folder, by_license
+from spark_jobs.lib.exporting.folder import Folder, by_license, hash_sum
 from spark_jobs.lib.exporting.settings import ExportSettings
-from spark_jobs.lib.mixing.stream import lot
+from spark_jobs.lib.sampling.lots import lot
 from tokenmill import Stage, UserError
 from tokenmill.runtime.jobs.export import Dataset
 from tokenmill.runtime.jobs.plan import VALIDATION
@@ -137,9 +137,9 @@ def text_dataset(documents: DataFrame, plan: DataFrame | None, stage: Stage[Expo
             raise UserError(f"extra_columns: `{name}` is no column of strings, numbers or booleans, or lists of them.")
     turns = ["turns"] if "turns" in documents.columns else []
     columns = [F.col(f"`{name}`") for name in names + turns]
-    row_hash = F.xxhash64("shard", "_held_out", F.to_json(F.struct(*columns))).cast("decimal(38,0)")
+    hashed = hash_sum("shard", "_held_out", F.to_json(F.struct(*columns)))
     has_chat = F.bool_or(F.col("turns").isNotNull() if turns else F.lit(False)).alias("has_chat")
-    sums = F.sum(F.octet_length("text") + 1).alias("size"), F.count("*").alias("rows"), F.sum(row_hash).alias("hash")
+    sums = F.sum(F.octet_length("text") + 1).alias("size"), F.count("*").alias("rows"), hashed.alias("hash")
     survey = sorted(documents.groupBy("_held_out", "shard").agg(*sums, has_chat).collect())
     schema = to_arrow_schema(documents.select(*columns[: len(names)]).schema.toNullable())
     if any(row.has_chat for row in survey):

@@ -14,7 +14,7 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.exporting.card import CARD, dataset_card
-from spark_jobs.lib.exporting.folder import Folder, by_license
+from spark_jobs.lib.exporting.folder import Folder, by_license, hash_sum
 from spark_jobs.lib.exporting.settings import MOST_SHARDS, ExportSettings
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, attached_tokenizer
 from tokenmill import Stage, UserError
@@ -52,7 +52,7 @@ def _survey(plan: DataFrame) -> tuple[list[Part], str, bool]:
     described = F.struct("position", "id", "token_hash", "start", "end", "token_count", "epoch", "phase")
     rows = plan.groupBy("phase").agg(
         *(F.min("token_offset"), F.min("position"), F.sum("token_count"), F.count("*"), F.max("token_count")),
-        F.sum(F.xxhash64(described).cast("decimal(38,0)")).alias("hash"),
+        hash_sum(described).alias("hash"),
         F.bool_or(F.col("kind") == "chat").alias("has_chat"),
     )
     found = sorted(rows.collect(), key=lambda row: row[1])
@@ -63,7 +63,7 @@ def _hash_of_names(documents: DataFrame, plan: DataFrame) -> str:
     """What the traces, the card and the manifest say of the documents is part of the version too."""
     names = documents.select("id", F.xxhash64(F.to_json(F.struct(*_NAMES, "lang"))).alias("hash"))
     both = plan.select("id", "license").join(names, "id", "inner")
-    return str(both.agg(F.sum(F.xxhash64("hash", "license").cast("decimal(38,0)"))).collect()[0][0])
+    return str(both.agg(hash_sum("hash", "license")).collect()[0][0])
 
 
 def count_files(parts: list[Part], settings: ExportSettings) -> None:

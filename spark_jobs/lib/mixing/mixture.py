@@ -9,8 +9,9 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.mixing.phases import MixSettings, read_phases
 from spark_jobs.lib.mixing.pools import HELD_OUT, Pooling
 from spark_jobs.lib.mixing.quotas import Allotment, Quotas, phase_sizes
-from spark_jobs.lib.mixing.stream import CARRIED, lay_out, lot
+from spark_jobs.lib.mixing.stream import CARRIED, lay_out
 from spark_jobs.lib.mixing.weights import topic_of
+from spark_jobs.lib.sampling.lots import lot
 from spark_jobs.lib.tokenizing.vocabulary import VOCABULARY_FILE, Vocabulary
 from tokenmill import Stage
 from tokenmill.runtime.jobs.plan import VALIDATION, Plan

@@ -15,6 +15,7 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.mixing.pools import HELD_OUT, Pool, Pooling, cost
 from spark_jobs.lib.mixing.quotas import Allotment, Draw
+from spark_jobs.lib.sampling.lots import lot
 from tokenmill import Stage
 from tokenmill.runtime.jobs.plan import VALIDATION
 
@@ -35,11 +36,6 @@ _STRETCHES = pa.schema(
 
 def _div(number: Column, divisor: Column | int) -> Column:
     return F.call_function("div", number, F.lit(divisor))
-
-
-def lot(seed: int, *values: Column | str) -> Column:
-    """A number from 0 up to 1 that the seed and the values decide."""
-    return F.shiftrightunsigned(F.xxhash64(F.lit(seed).cast("bigint"), *values), 11) / 2.0**53
 
 
 def _with_running_totals(rows: DataFrame, by: list[str], order: list[str], count: int) -> DataFrame:

@@ -1,1 +1,1 @@
-"""Choosing the documents that a model is asked about."""
+"""Seeded draws of documents and of their parts."""

@@ -11,7 +11,8 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError, model_validator
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.lib.scoring.samples import by_value, lot
+from spark_jobs.lib.sampling.lots import document_lot
+from spark_jobs.lib.scoring.samples import by_value
 from tokenmill import Stage, UserError
 from tokenmill.storage.assets import Asset, Fetched
 
@@ -86,7 +87,7 @@ def count_ngrams(
 ) -> dict[tuple[str, str], Counts]:
     """By language and side, what `add_counts` makes of a seeded sample that takes this share of its documents."""
     share = by_value(F.concat(F.col("lang"), F.lit("/"), side), {"/".join(key): part for key, part in shares.items()})
-    drawn = documents.where(lot(seed, "n-grams") < share).select("lang", side, "text")
+    drawn = documents.where(document_lot(seed, "n-grams") < share).select("lang", side, "text")
     fields = ", ".join(map(" ".join, _FIELDS.items()))
     partial = drawn.mapInArrow(functools.partial(_counting, buckets), fields)
     counts = {key: np.zeros((buckets, 2), np.int64) for key in shares}

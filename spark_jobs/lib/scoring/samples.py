@@ -14,12 +14,6 @@ from tokenmill.spark.wrappers import per_document
 _STRAY_SHARE, _STRAY_BYTES = 0.01, 10**6
 
 
-def lot(seed: int, purpose: str) -> Column:
-    """A number strictly between 0 and 1 that depends on the document's id. Each purpose draws its own."""
-    bits = F.shiftrightunsigned(F.xxhash64(F.lit(seed).cast("bigint"), F.lit(purpose), "id"), 12)
-    return (bits + 0.5) / 2.0**52
-
-
 def by_value(column: Column, values: Mapping[str, Any]) -> Column:
     """What `values` holds for the column's value, or null."""
     return F.create_map(*(F.lit(part) for item in values.items() for part in item))[column]

@@ -7,7 +7,8 @@ import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.lib.tokenizing.passages import drawn_numbers, lot, rate_for
+from spark_jobs.lib.sampling.lots import lot
+from spark_jobs.lib.tokenizing.passages import drawn_numbers, rate_for
 from tokenmill import Stage, UserError
 from udfs.searching.trials import Tokens
 
@@ -41,15 +42,16 @@ def draw_pools(documents: DataFrame, stage: Stage[Any], sizes: dict[str, int], m
         )
     rate = rate_for(dict.fromkeys(sizes, most + 2 * _VALIDATION_TOKENS), sizes, _PASSAGE)
 
+    def lot_of(number: Column) -> Column:
+        return lot(stage.seed, "id", number)
+
     def passage(number: Column) -> Column:
         ids = F.slice("tokens", number * _PASSAGE + 1, _PASSAGE)
-        return F.struct(number.alias("number"), lot(stage.seed, number).alias("lot"), ids.alias("ids"))
+        return F.struct(number.alias("number"), lot_of(number).alias("lot"), ids.alias("ids"))
 
-    numbers = drawn_numbers(F.col("token_count"), _PASSAGE, lambda number: lot(stage.seed, number) < F.col("rate"))
+    numbers = drawn_numbers(F.col("token_count"), _PASSAGE, lambda number: lot_of(number) < F.col("rate"))
     rated = documents.where(F.col("token_count") > 0).withColumn("rate", rate)
-    drawn = rated.select(
-        "group", lot(stage.seed, F.lit(-1)).alias("turn"), "id", F.inline(F.transform(numbers, passage))
-    )
+    drawn = rated.select("group", lot_of(F.lit(-1)).alias("turn"), "id", F.inline(F.transform(numbers, passage)))
     passages: dict[str, list[tuple[float, str, int, float, Tokens]]] = {group: [] for group in sizes}
     for group, turn, id, number, own, ids in stage.materialize(drawn).toLocalIterator():
         passages[group].append((turn, id, number, own, np.array(ids, np.int32)))

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_jobs.lib.sampling.lots import lot
 from tokenmill import Stage
 
 CHARACTERS = 4000
@@ -26,11 +27,6 @@ Weights = Annotated[dict[str, Annotated[float, Field(ge=0)]], AfterValidator(_so
 
 def group_sizes(documents: DataFrame, column: str) -> dict[str, int]:
     return {group: size for group, size in sorted(documents.groupBy("group").agg(F.sum(column)).collect()) if size}
-
-
-def lot(seed: int, number: Column) -> Column:
-    """From 0 to 1, for a passage of a document."""
-    return F.shiftrightunsigned(F.xxhash64(F.lit(seed).cast("bigint"), "id", number), 11) / 2.0**53
 
 
 def rate_for(quotas: dict[str, int], sizes: dict[str, float] | dict[str, int], passage: int) -> Column:
@@ -63,13 +59,13 @@ def draw_texts(
 
     def is_drawn(number: Column) -> Column:
         is_held_out = F.pmod(F.xxhash64(F.lit("held out"), "id", number), _HELD_OUT_ONE_IN) == 0
-        return (lot(stage.seed, number) < F.col("rate")) & (is_held_out == held_out)
+        return (lot(stage.seed, "id", number) < F.col("rate")) & (is_held_out == held_out)
 
     chosen = documents.withColumn("rate", rate).where(F.size(drawn_numbers(F.length("text"), CHARACTERS, is_drawn)) > 0)
     cut = F.regexp_extract_all("text", F.lit(f"(?s).{{1,{CHARACTERS}}}+"), 0)
     passages = chosen.select("id", "group", "rate", F.posexplode(cut).alias("number", "passage"))
     drawn = passages.where(is_drawn(F.col("number"))).select(
-        "group", lot(stage.seed, F.col("number")).alias("lot"), "passage"
+        "group", lot(stage.seed, "id", "number").alias("lot"), "passage"
     )
     texts: dict[str, list[str]] = {group: [] for group in quotas}
     # The driver asks for one partition at a time, so the whole cluster draws the sample first.
