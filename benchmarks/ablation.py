@@ -73,7 +73,7 @@ def main() -> None:
             for name, corpus in corpora.items()
         }
         results = {name: np.array([trial.result() for trial in own]) for name, own in trials.items()}
-    results["Curated less uncurated"] = results["Curated"] - results["Uncurated"]
+    results["Curated minus uncurated"] = results["Curated"] - results["Uncurated"]
     rows = [
         {
             "Trained on": name,

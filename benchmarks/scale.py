@@ -127,7 +127,8 @@ def main() -> None:
     tenths = {"3 GB": "300 MB", "1,000,000 short documents": "100,000 short documents"}
     growth = {large: rounded(spent[large] / spent[small]) for large, small in tenths.items()}
     rows = [
-        {"Input": name, **{key: rounded(value) for key, value in figures.items()}, "Time grows": growth.get(name)}
+        {"Input": name, **{key: rounded(value) for key, value in figures.items()}}
+        | {"Time for 10× the input": growth.get(name)}
         for name, figures in runs.items()
     ]
     publish("size", rows)

@@ -95,7 +95,8 @@ def _stage_rows(runs: dict[str, list[Run]]) -> Rows:
             ("Dolma", f"Dolma {dolma_stage}", dolma_stage),
         ):
             theirs = rate_and_fixed_cost(runs[its_run], [its_stage])[0] if its_run and its_stage else None
-            row |= {peer: theirs and rounded(theirs), f"Times {peer}": theirs and rounded(rate / theirs)}
+            row[f"{peer}'s rate"] = theirs and rounded(theirs)
+            row[f"Speed-up over {peer}"] = theirs and rounded(rate / theirs)
         rows.append(row)
     return rows
 
@@ -104,13 +105,13 @@ def _whole_way(title: str, ours: Sequence[Run], theirs: Sequence[Run]) -> dict[s
     rate, fixed = rate_and_fixed_cost(ours, _WHOLE_WAY)
     peer_rate, peer_fixed = rate_and_fixed_cost(theirs, _PEERS_WHOLE_WAY)
     return {
-        "To token shards from": title,
+        "Whole pipeline, from": title,
         "MB per CPU-second": rounded(rate),
-        "datatrove": rounded(peer_rate),
-        "Times": rounded(rate / peer_rate),
+        "datatrove's rate": rounded(peer_rate),
+        "Speed-up": rounded(rate / peer_rate),
         "Fixed CPU-seconds": round(fixed),
-        "datatrove's": round(peer_fixed),
-        "datatrove costs less below, MB": round((fixed - peer_fixed) / (1 / peer_rate - 1 / rate)),
+        "datatrove's fixed CPU-seconds": round(peer_fixed),
+        "Break-even input, MB": round((fixed - peer_fixed) / (1 / peer_rate - 1 / rate)),
     }
 
 

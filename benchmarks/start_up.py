@@ -38,7 +38,7 @@ def main() -> None:
         rows = [_row("The demo", demos), _row("The demo again, with nothing to do", demos)]
         logs = list(Path(scratch, "demo-0").glob("*/*/_delta_log"))
         tables, commits = len(logs), sum(len(list(log.glob("0*.json"))) for log in logs)
-        for title, is_tuned in (("our settings for small inputs", True), ("its usual compilers", False)):
+        for title, is_tuned in (("Tokenmill's settings for small inputs", True), ("its usual compilers", False)):
             calls = (f"bare_spark('{scratch}/{is_tuned}-{n}', {tables}, {commits}, {is_tuned})" for n in range(_TRIES))
             commands = [[sys.executable, "-c", f"from benchmarks.start_up import bare_spark; {call}"] for call in calls]
             rows.append(_row(f"A bare Spark, {commits} commits to {tables} tables, with {title}", commands))
