@@ -21,7 +21,7 @@ from benchmarks.data import data_folder
 from benchmarks.scorer_data import LANGUAGES, POOL, TRAINING, WORKSPACE, documents, peer_weights, run
 from spark_jobs.train_kenlm import Settings
 from tokenmill.cli.console import print_table
-from tokenmill.spark.wrappers import Scorer
+from tokenmill.runtime.steps.step import Scorer
 from tokenmill.storage.assets import Asset, Fetched, fetch
 from tokenmill.storage.location import Location
 from udfs.scoring.dsir import weigher

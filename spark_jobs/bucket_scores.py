@@ -59,7 +59,7 @@ class Settings(StageSettings):
         stem = self.column.rpartition(".")[2]
         return f"{stem.removesuffix('perplexity')}ppl_bucket" if stem.endswith("perplexity") else f"{stem}_bucket"
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         return table_columns([self.column, *self.per])
 
     def added_columns(self) -> set[str]:

@@ -13,7 +13,7 @@ from spark_jobs.lib.topics.embeddings import EmbeddingSettings, embedded
 from spark_jobs.lib.topics.samples import sample_of
 from tokenmill import CorpusJob, Stage, UserError
 from tokenmill.recipe.settings import Count
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.storage.hub_models import HubModel
 from tokenmill.tables.documents import kept_documents
 

@@ -4,33 +4,26 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
+import pyarrow as pa
 import regex
 from pydantic import Field
-from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.contamination.items import Benchmarks, Item, items_digest, read_items
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.step import Step
 from tokenmill.storage.location import Location
+from tokenmill.tables.columns import schema_of
 from tokenmill.tables.commits import own_snapshot, replace_table
-from tokenmill.tables.documents import with_results
 from tokenmill.tables.receipts import Details
+from udfs.contamination.step import searching
 
 if TYPE_CHECKING:
     from udfs.contamination.index import Index
 
-REASON = "contaminated"
-FIELDS = (
-    "contamination array<struct<benchmark:string,item:string,overlap:double>>, "
-    "drop_reason string, text string, changes map<string,bigint>"
-)
-# A conversation or a program with a hole in it is no longer one.
-_MAY_BE_CUT = ("prose", "math")
 _WORD = regex.compile(r"[\p{Latin}\p{Nd}]+|\p{L}")
 
 
@@ -75,40 +68,26 @@ def check(stage: Stage[Settings]) -> None:
 
 
 @functools.lru_cache(maxsize=1)
-def _indexed(stage: Stage[Settings]) -> tuple[Broadcast[tuple[Index, list[tuple[str, str]]]], list[str]]:
-    """The index with its items' names, and what became of each item."""
+def _indexed(stage: Stage[Settings]) -> tuple[Index, list[str]]:
+    """The index, and what became of each item."""
     from udfs.contamination.index import SOUGHT, build_index
 
     items = items_of(stage)
     index, fates = build_index([item.parts for item in items], stage.settings.min_words, stage.settings.max_shared)
     _require_some(stage, {item.benchmark for item, fate in zip(items, fates, strict=True) if fate == SOUGHT})
-    return stage.spark.sparkContext.broadcast((index, [(item.benchmark, item.name) for item in items])), fates
+    return index, fates
 
 
-def searching(
-    shipped: Broadcast[tuple[Index, list[tuple[str, str]]]], min_words: int, threshold: float, cuts: bool
-) -> Callable[[str, str], dict[str, Any]]:
-    from udfs.contamination.matching import find_items, without_items
-
-    index, names = shipped.value
-
-    def search(text: str, kind: str) -> dict[str, Any]:
-        if not (matches := find_items(text, index, min_words, threshold)):
-            return {}
-        best = {match.item: match.overlap for match in sorted(matches)}
-        found = {"contamination": [(*names[item], overlap) for item, overlap in best.items()]}
-        if cuts and kind in _MAY_BE_CUT and (rest := without_items(text, matches)):
-            return found | {"text": rest, "changes": {REASON: len(text.encode()) - len(rest.encode())}}
-        return found | {"drop_reason": REASON}
-
-    return search
-
-
-def decontaminate(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    settings = stage.settings
-    shipped, _ = _indexed(stage)
-    prepare = functools.partial(searching, shipped, settings.min_words, settings.threshold, settings.action == "cut")
-    return with_results(documents, per_document(prepare, FIELDS, "text", "kind"))
+def steps(stage: Stage[Settings], schema: pa.Schema) -> list[Step]:
+    settings, items = stage.settings, items_of(stage)
+    # Arrays are quick to unpickle, which each task does. Spark broadcasts a function as large as this one.
+    names = pa.record_batch({"benchmark": [item.benchmark for item in items], "item": [item.name for item in items]})
+    prepare = functools.partial(
+        searching, _indexed(stage)[0], names, settings.min_words, settings.threshold, settings.action == "cut"
+    )
+    matches = pa.list_(pa.struct([*names.schema, pa.field("overlap", pa.float64())]))
+    writes = schema_of("drop_reason", "text", "changes", contamination=matches)
+    return [Step.by_document(prepare, ("text", "kind"), writes)]
 
 
 def list_matches(table: DataFrame, stage: Stage[Settings]) -> Details:
@@ -135,7 +114,7 @@ def list_matches(table: DataFrame, stage: Stage[Settings]) -> Details:
 
 job = DocumentJob(
     Settings,
-    decontaminate,
+    steps=steps,
     adds=("contamination",),
     check=check,
     context=lambda stage: items_digest(items_of(stage)),

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.dedup import survivors
 from spark_jobs.lib.dedup.earlier import DedupJob, check_against
 from tokenmill import Stage
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 
 
 class Settings(survivors.DedupSettings):

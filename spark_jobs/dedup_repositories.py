@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.dedup import survivors
 from spark_jobs.lib.dedup.bands import bucket_members, choose_bands, near_copies
 from tokenmill import CorpusJob, Stage, StageSettings
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 
 FIELDS = "repository string, path string, bytes bigint, is_whole boolean, stars bigint, signature array<int>"
 _HASHES = 128

@@ -1,11 +1,11 @@
 """Turn each document's text into token ids, and each chat into ids and a loss mask."""
 
 import functools
-import random
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
+import pyarrow as pa
 from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -21,17 +21,14 @@ from spark_jobs.lib.tokenizing.files import (
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, VOCABULARY_FILE, Vocabulary
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.errors import suggestion
-from tokenmill.spark.wrappers import per_document
-from tokenmill.storage.assets import Asset, Fetched
-from tokenmill.tables.documents import with_results
+from tokenmill.runtime.steps.step import Step
+from tokenmill.storage.assets import Asset
+from tokenmill.tables.columns import schema_of
 from tokenmill.tables.receipts import Details
-from udfs.chat.turns import Layout, Turn, conversation, split_turns
-from udfs.tokenizing.encoder import load_encoder
-from udfs.tokenizing.infilling import USUAL_SENTINELS, rearranged
+from udfs.tokenizing.infilling import USUAL_SENTINELS
+from udfs.tokenizing.step import NO_TEMPLATE, encoding
 
-# What fits one piece of `mix` by default. A longer document would have its middle cut off from its prefix.
-_MOST_INFILLED_TOKENS = 8191
-_NO_TEMPLATE = "the tokenizer has no chat template; name one in `chat_template`"
+_ADDED = {"tokens": pa.list_(pa.int32()), "loss_mask": pa.binary(), "token_count": pa.int64(), "token_hash": pa.int64()}
 
 
 class Settings(StageSettings):
@@ -95,7 +92,10 @@ def _given_config(stage: Stage[Settings]) -> Config:
         first: Stage[Any] = stage
         while first.producer:
             first = first.producer
-        may_meet_chats = "turns" in first.input.columns if first.input_table else _expects_chats(stage)
+        if first.reads_table:
+            may_meet_chats = "turns" in first.input.columns
+        else:
+            may_meet_chats = "turns" in (first.given_columns or ()) or _expects_chats(stage)
         config = config_beside(stage, stage.settings.tokenizer, download=may_meet_chats)
     if asset is None:
         return config
@@ -120,7 +120,7 @@ def check(stage: Stage[Settings]) -> None:
         _eos_among(encoder.special.values(), settings.eos_token)
         _sentinels_among(encoder.tokenizer.get_vocab(), settings)
         if _expects_chats(stage) and not given.template:
-            raise UserError(f"A source has `kind: chat`, but {_NO_TEMPLATE}.")
+            raise UserError(f"A source has `kind: chat`, but {NO_TEMPLATE}.")
     elif special := getattr(trainer.settings, "special_tokens", None):
         _eos_among(special, settings.eos_token)
         _sentinels_among(special, settings)
@@ -131,48 +131,14 @@ def check(stage: Stage[Settings]) -> None:
             raise UserError(f"chat_template: {error}") from error
 
 
-def encoding(
-    tokenizer: Fetched, config: Config, sentinels: tuple[str, ...], fim_rate: float, seed: int
-) -> Callable[[str, str, str, Layout | None], dict[str, Any]]:
-    from udfs.tokenizing.chats import load_chat_encoder
-
-    path = tokenizer.path()
-    encoder = load_encoder(path, sentinels)
-
-    def encode_chat(turns: list[Turn]) -> dict[str, Any]:
-        if not config.template:
-            raise ValueError(_NO_TEMPLATE)
-        tokens, mask = load_chat_encoder(path, config.template, **config.tokens).encode(conversation(turns))
-        return {"tokens": tokens, "loss_mask": mask} if any(mask) else {"drop_reason": "no_assistant_tokens"}
-
-    def encode_one(id: str, text: str, kind: str, layout: Layout | None) -> dict[str, Any]:
-        if kind == "chat":
-            return encode_chat(split_turns(text, layout))
-        if not len(tokens := encoder.encode(text)):
-            return {"drop_reason": "no_tokens"}
-        if fim_rate and kind == "code" and len(tokens) <= _MOST_INFILLED_TOKENS:
-            draw = random.Random(f"{seed} {id}")
-            if (
-                draw.random() < fim_rate
-                and len(moved := rearranged(text, encoder, sentinels, draw)) <= _MOST_INFILLED_TOKENS
-            ):
-                return {"tokens": moved}
-        return {"tokens": tokens}
-
-    return encode_one
-
-
-def encode(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    settings, tokenizer = stage.settings, tokenizer_file(stage, stage.settings.tokenizer)
-    tokenizer.ship(stage.spark.sparkContext)
+def steps(stage: Stage[Settings], schema: pa.Schema) -> list[Step]:
+    settings, tokenizer, config = stage.settings, tokenizer_file(stage, stage.settings.tokenizer), chat_config(stage)
     sentinels = _sentinels_among(open_encoder(stage, settings.tokenizer).tokenizer.get_vocab(), settings)
-    prepare = functools.partial(encoding, tokenizer, chat_config(stage), sentinels, settings.fim_rate, stage.seed)
-    layout = F.col("turns") if "turns" in documents.columns else F.lit(None).cast("string")
-    fields = "tokens array<int>, loss_mask binary, drop_reason string, error string"
-    fresh = documents.drop("tokens", "loss_mask").withColumn("_layout", F.when(F.col("kind") == "chat", layout))
-    encoded = with_results(fresh, per_document(prepare, fields, "id", "text", "kind", "_layout")).drop("_layout")
-    counted = {"token_count": F.size("tokens").cast("bigint"), "token_hash": F.xxhash64("tokens", "loss_mask")}
-    return encoded.withColumns(counted)
+    prepare = functools.partial(
+        encoding, tokenizer, config.template, config.tokens, sentinels, settings.fim_rate, stage.seed
+    )
+    reads, writes = ("id", "text", "kind", "turns"), schema_of("drop_reason", "error", **_ADDED)
+    return [Step.by_document(prepare, reads, writes, replaces=list(_ADDED), files=[tokenizer])]
 
 
 def tokenizer_files(stage: Stage[Settings]) -> dict[str, bytes]:
@@ -192,8 +158,8 @@ def tokens_by_source(table: DataFrame, stage: Stage[Settings]) -> Details:
 
 job = DocumentJob(
     Settings,
-    encode,
-    adds=("tokens", "token_count", "token_hash", "loss_mask"),
+    steps=steps,
+    adds=tuple(_ADDED),
     check=check,
     context=lambda stage: asdict(_given_config(stage)),
     details=tokens_by_source,

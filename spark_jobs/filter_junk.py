@@ -1,30 +1,31 @@
 """Drop spam, stuffed and spun text, and error, parked and login pages, with a score for each kind."""
 
 import functools
-from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
+import pyarrow as pa
 from pydantic import Field, StringConstraints, model_validator
 from pyspark.sql import DataFrame
 
-from spark_jobs.lib.rules.broken import BROKEN_RULES, VERDICT_FIELDS, rules_broken, verdict
+from spark_jobs.lib.rules.broken import VERDICT_FIELDS, rules_broken
 from spark_jobs.lib.scoring.classifiers import FastTextChoice, FastTextModel, Preparation, choose_fasttext
-from spark_jobs.lib.scoring.samples import with_language
+from spark_jobs.lib.scoring.samples import language_steps
 from tokenmill import DocumentJob, Stage, StageSettings, UserError
 from tokenmill.errors import suggestion
-from tokenmill.spark.wrappers import Scorer, per_document
+from tokenmill.runtime.steps.step import Step
 from tokenmill.storage.assets import Asset, Fetched
 from tokenmill.storage.bundled import CONF
 from tokenmill.storage.digests import digest
-from tokenmill.tables.documents import with_results
+from tokenmill.tables.columns import schema_of
 from tokenmill.tables.receipts import ANY_LANGUAGE, Cutoffs
 from udfs.junk.lexicon import KINDS, read_lexicon
-from udfs.records.lists import lines_of, url_list_in
-from udfs.scoring.fasttext import label_scorer
+from udfs.junk.step import MODEL, judging
+from udfs.records.lists import lines_of
+from udfs.rules.step import BROKEN_RULES
 
 Kind = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 Lists = dict[str, tuple[str, ...]]
-_THRESHOLD, _MODEL = 0.5, "model"
+_THRESHOLD = 0.5
 # A category of the UT1 blacklists is a folder with these files.
 _UT1_FILES = ("domains", "urls")
 
@@ -45,7 +46,11 @@ class Settings(StageSettings):
 
     @property
     def kinds(self) -> list[str]:
-        return list(dict.fromkeys([*KINDS, *self.word_lists, *self.domain_lists, *[_MODEL] * bool(self.fasttext)]))
+        return list(dict.fromkeys([*KINDS, *self.word_lists, *self.domain_lists, *[MODEL] * bool(self.fasttext)]))
+
+    @property
+    def least_scores(self) -> dict[str, float | None]:
+        return {kind: self.thresholds.get(kind, _THRESHOLD) for kind in self.kinds}
 
     def added_columns(self) -> set[str]:
         return {f"junk_{kind}" for kind in self.kinds}
@@ -98,54 +103,24 @@ def check(stage: Stage[Settings]) -> None:
         classifier(stage)
 
 
-def judging(
-    terms: dict[str, list[str]],
-    thresholds: dict[str, float | None],
-    words: Lists,
-    domains: dict[str, Fetched],
-    model: FastTextChoice | None,
-) -> Callable[..., dict[str, Any]]:
-    from udfs.junk.judge import JunkJudge
-
-    judge = JunkJudge(terms, words)
-    listed = [(kind, url_list_in(files.path(name))) for kind, files in domains.items() for name in files.paths]
-
-    @functools.cache
-    def scorer_for(lang: str) -> Scorer | None:
-        return label_scorer(model.files, model.names, model.preparation, model.label, lang) if model else None
-
-    def judge_one(text: str, kind: str, lang: str | None, url: str | None) -> dict[str, Any]:
-        scores = dict.fromkeys(domains, 0.0) | (judge.scores(text) if kind == "prose" else {})
-        scores |= {name: 1.0 for name, urls in listed if url and urls.match(url)}
-        if lang and (score := scorer_for(lang)):
-            scores[_MODEL] = score([text])[0] or 0.0
-        broken = [
-            name for name, score in scores.items() if (least := thresholds.get(name, _THRESHOLD)) and score >= least
-        ]
-        broken.sort(key=scores.__getitem__, reverse=True)
-        return {f"junk_{name}": score for name, score in scores.items()} | verdict([f"junk_{name}" for name in broken])
-
-    return judge_one
-
-
-def filter_junk(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    domains, model = own_domains(stage), classifier(stage)
-    for files in [*domains.values(), *([model.files] if model else [])]:
-        files.ship(stage.spark.sparkContext)
-    fields = ", ".join([VERDICT_FIELDS, *(f"junk_{kind} double" for kind in stage.settings.kinds)])
-    prepare = functools.partial(judging, lexicon(), stage.settings.thresholds, own_words(stage), domains, model)
-    documents = with_language(documents, stage) if model else documents
-    return with_results(documents, per_document(prepare, fields, "text", "kind", "lang", "url"))
+def steps(stage: Stage[Settings], schema: pa.Schema) -> list[Step]:
+    settings, domains, model = stage.settings, own_domains(stage), classifier(stage)
+    writes = schema_of(**VERDICT_FIELDS, **{f"junk_{kind}": pa.float64() for kind in settings.kinds})
+    scorer_for = model.scorer_for if model else None
+    prepare = functools.partial(judging, lexicon(), settings.least_scores, own_words(stage), domains, scorer_for)
+    files = [*domains.values(), *([model.files] if model else [])]
+    judge = Step.by_document(prepare, ("text", "kind", "lang", "url"), writes, files=files)
+    return [*language_steps(stage), judge] if model else [judge]
 
 
 def cutoffs(table: DataFrame, stage: Stage[Settings]) -> Cutoffs:
-    least = {kind: stage.settings.thresholds.get(kind, _THRESHOLD) for kind in stage.settings.kinds}
+    least = stage.settings.least_scores
     return {f"junk_{kind}": {ANY_LANGUAGE: [score] if score else []} for kind, score in least.items()}
 
 
 job = DocumentJob(
     Settings,
-    filter_junk,
+    steps=steps,
     adds=(BROKEN_RULES,),
     check=check,
     context=lambda stage: digest(lexicon()),

@@ -1,26 +1,24 @@
 """Drop documents by their licence, by their page's opt-out signals, and by a takedown list."""
 
 import functools
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
+import pyarrow as pa
 from pydantic import AfterValidator, BeforeValidator, Field
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.licensing import takedown
 from tokenmill import DocumentJob, Stage, StageSettings
 from tokenmill.recipe.settings import one_or_many
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import arrow_schema_of, through_steps
+from tokenmill.runtime.steps.step import Step
 from tokenmill.storage.assets import Asset
-from tokenmill.tables.documents import with_results
+from tokenmill.tables.columns import schema_of
 from tokenmill.tables.receipts import Details
-from udfs.code.licenses import all_of
-from udfs.licensing.policy import LicensePolicy, opt_out
-from udfs.licensing.statements import stated_license
-from udfs.text.creative_commons import licences_in
+from udfs.licensing.policy import LicensePolicy
+from udfs.licensing.step import TAKEDOWN, judging
 
-_SIGNALS = ("robots", "tdm_reservation", "creative_commons")
 _LICENSES_SHOWN = 100
 
 
@@ -45,35 +43,23 @@ class Settings(StageSettings):
     )
 
 
-def judging(settings: dict[str, Any]) -> Callable[..., dict[str, Any]]:
-    drop_unlicensed = settings["unlicensed"] == "drop" if settings["unlicensed"] else bool(settings["allow"])
-    policy = LicensePolicy(settings["allow"], settings["deny"], drop_unlicensed)
-
-    def judge_one(stated: str | None, robots: str | None, tdm: str | None, links: str | None) -> dict[str, Any]:
-        # Someone else's table spells its licences in its own way.
-        license = stated_license({"license": stated})
-        if license is None and links and settings["page_licenses"]:
-            license = all_of(licences_in(links))
-        reason = opt_out(robots, tdm) if settings["opt_outs"] else None
-        return {"license": license, "drop_reason": reason or policy.drop_reason(license)}
-
-    return judge_one
+def _license_step(settings: Settings, schema: pa.Schema) -> Step:
+    drop_unlicensed = settings.unlicensed == "drop" if settings.unlicensed else bool(settings.allow)
+    policy = settings.allow, settings.deny, drop_unlicensed
+    prepare = functools.partial(judging, policy, settings.page_licenses, settings.opt_outs, "license" in schema.names)
+    writes = schema_of("drop_reason", license=pa.string())
+    return Step.by_document(prepare, ("license", "meta"), writes, replaces=["license"])
 
 
-def _stated(documents: DataFrame) -> Column:
-    kind = dict(documents.dtypes).get("license")
-    if kind is None:
-        return F.get_json_object("meta", "$.license")
-    return F.array_join("license", " AND ") if kind == "array<string>" else F.col("license").cast("string")
+def steps(stage: Stage[Settings], schema: pa.Schema) -> list[Step]:
+    return [_license_step(stage.settings, schema), *([takedown.step(stage)] if stage.settings.takedown else [])]
 
 
 def filter_licenses(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    inputs = {"_stated": _stated(documents)} | {f"_{key}": F.get_json_object("meta", f"$.{key}") for key in _SIGNALS}
-    prepare = functools.partial(judging, stage.settings.model_dump(exclude={"takedown"}))
-    verdict = per_document(prepare, "license string, drop_reason string", *inputs)
-    rows = with_results(documents.withColumns(inputs).drop("license"), verdict).drop(*inputs)
+    """In a workspace, a document's names from before they were masked are in the first table."""
+    rows = through_steps(documents, [_license_step(stage.settings, arrow_schema_of(documents))])
     if stage.settings.takedown:
-        rows = rows.withColumn("drop_reason", F.when(takedown.is_listed(stage), "takedown").otherwise(rows.drop_reason))
+        rows = rows.withColumn("drop_reason", F.when(takedown.is_listed(stage), TAKEDOWN).otherwise(rows.drop_reason))
     return rows
 
 
@@ -84,7 +70,7 @@ def details(table: DataFrame, stage: Stage[Settings]) -> Details:
     return found | (takedown.report(stage) if stage.settings.takedown else {})
 
 
-job = DocumentJob(Settings, filter_licenses, adds=("license",), check=takedown.entries, details=details)
+job = DocumentJob(Settings, filter_licenses, steps=steps, adds=("license",), check=takedown.entries, details=details)
 
 if __name__ == "__main__":
     job.main()

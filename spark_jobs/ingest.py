@@ -9,25 +9,27 @@ from typing import Any, Literal
 import pyarrow as pa
 from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructType
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_jobs.lib.readers.repositories import mark_repositories
 from spark_jobs.lib.readers.survey import survey
-from spark_jobs.lib.readers.tasks import Reading, readings_of, rows_of, share_out
+from spark_jobs.lib.readers.tasks import Reading, readings_of, rows_of, share_out, some_rows
 from tokenmill.errors import UserError
 from tokenmill.recipe.settings import Size
 from tokenmill.recipe.sources import Source
 from tokenmill.runtime.jobs.source import SourceJob, SourceSettings, Survey
 from tokenmill.runtime.stage import Stage
 from tokenmill.sources.walk import SourceFile
-from udfs.chat.turns import TURNS_TYPE
+from tokenmill.tables.columns import TURNS_TYPE, schema_of
 from udfs.licensing.statements import license_named
 from udfs.readers.where import compile_where
 from udfs.records.records import ReadOptions
 
-SCHEMA = (
-    "id string, source string, source_id string, origin string, url string, shard int, text string, kind string, "
-    f"meta string, license string, turns {TURNS_TYPE}, drop_reason string, error string, input_bytes bigint"
+SCHEMA = schema_of(
+    *("id", "source", "source_id", "origin", "url", "shard", "text", "kind", "meta", "drop_reason", "error"),
+    "input_bytes",
+    license=pa.string(),
+    turns=TURNS_TYPE,
 )
 _BATCH_ROWS, _BATCH_BYTES = 4096, 2**23
 
@@ -90,16 +92,16 @@ def group_files(files: list[SourceFile], stage: Stage[Settings]) -> None:
         mark_repositories(list(members), read_options(stage.recipe.sources[name], stage.settings))
 
 
-def batches_of(task: list[Reading], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def batches_of(task: list[Reading]) -> Iterator[pa.RecordBatch]:
     rows: list[dict[str, Any]] = []
     size = 0
     for row in itertools.chain.from_iterable(map(rows_of, task)):
         rows.append(row)
         size += len(row["text"]) + len(row["meta"])
         if len(rows) == _BATCH_ROWS or size >= _BATCH_BYTES:
-            yield pa.RecordBatch.from_pylist(rows, schema)
+            yield pa.RecordBatch.from_pylist(rows, SCHEMA)
             rows, size = [], 0
-    yield pa.RecordBatch.from_pylist(rows, schema)
+    yield pa.RecordBatch.from_pylist(rows, SCHEMA)
 
 
 def require_reachable(files: Iterable[SourceFile]) -> None:
@@ -113,28 +115,39 @@ def require_reachable(files: Iterable[SourceFile]) -> None:
 
 
 def read(shards: dict[int, list[SourceFile]], stage: Stage[Settings]) -> DataFrame:
-    from pyspark.sql.pandas.types import to_arrow_schema
-
     require_reachable(itertools.chain.from_iterable(shards.values()))
     options = {name: read_options(source, stage.settings) for name, source in stage.recipe.sources.items()}
     readings = [reading for shard, files in shards.items() for reading in readings_of(shard, files, options)]
     # Every task is sent all of these. Packed, they are small, and it unpacks only its own.
     tasks = [zlib.compress(pickle.dumps(task), 1) for task in share_out(readings, stage.recipe.engine.cores)]
-    schema = to_arrow_schema(StructType.fromDDL(SCHEMA))  # type: ignore[arg-type]
 
     def run_tasks(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in numbers:
             for number in batch["id"].to_pylist():
-                yield from batches_of(pickle.loads(zlib.decompress(tasks[number])), schema)
+                yield from batches_of(pickle.loads(zlib.decompress(tasks[number])))
 
-    return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, SCHEMA)
+    return stage.spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run_tasks, from_arrow_schema(SCHEMA))
+
+
+def first_rows(files: list[SourceFile], count: int, size: int, stage: Stage[Settings]) -> pa.Table:
+    require_reachable(files)
+    options = {files[0].source: read_options(stage.recipe.sources[files[0].source], stage.settings)}
+    return pa.Table.from_pylist(list(some_rows(list(readings_of(0, files, options)), count, size)), SCHEMA)
 
 
 def survey_source(source: Source, files: list[SourceFile]) -> Survey:
     return survey(source, files, lambda candidate: read_options(candidate, Settings()))
 
 
-job = SourceJob(Settings, read, survey=survey_source, group=group_files, check=check, adds=("license", "turns"))
+job = SourceJob(
+    Settings,
+    read,
+    survey=survey_source,
+    first_rows=first_rows,
+    group=group_files,
+    check=check,
+    adds=("license", "turns"),
+)
 
 if __name__ == "__main__":
     job.main()

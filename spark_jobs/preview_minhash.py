@@ -17,7 +17,7 @@ from spark_jobs.lib.dedup.bands import all_copies, bucket_members, candidate_rat
 from spark_jobs.lib.dedup.s_curve import s_curve_svg
 from tokenmill import ModelJob, ModelSettings, Stage
 from tokenmill.recipe.settings import Count
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.tables.receipts import Details
 
 _PAIRS_ON_EACH_SIDE = 2

@@ -19,7 +19,7 @@ from tokenmill import Stage, UserError
 from tokenmill.runtime.extras import require_extra
 from tokenmill.runtime.jobs.verdicts import VerdictJob
 from tokenmill.runtime.shards import Wanted, sync_shards
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.storage.assets import Fetched
 from tokenmill.storage.digests import digest
 from tokenmill.storage.hub_models import HubModel, as_folder, require_weights

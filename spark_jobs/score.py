@@ -1,9 +1,10 @@
 """Give each document the scores of the named models, in one pass. Nothing is dropped."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Literal, Self
 
+import pyarrow as pa
 from pydantic import Field, model_validator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -11,15 +12,15 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.scoring import classifiers
 from spark_jobs.lib.scoring.classifiers import FastTextModel, Preparation
 from spark_jobs.lib.scoring.importance import DsirModel, attachment_for, dsir_file
-from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
-from spark_jobs.lib.scoring.samples import with_language
+from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, kenlm_files
+from spark_jobs.lib.scoring.samples import language_steps
 from tokenmill import DocumentJob, Stage, StageSettings
-from tokenmill.spark.wrappers import Scorer, score_by_language
+from tokenmill.runtime.steps.step import ScorerFor, Step
+from tokenmill.storage.assets import Fetched
 from tokenmill.storage.hub_models import HubModel
 from tokenmill.tables.documents import in_scope
 from tokenmill.tables.receipts import Details
 
-ScorerFor = Callable[[str], Scorer | None]
 COLUMNS = {
     "kenlm": "perplexity",
     "fasttext": "fasttext_score",
@@ -80,34 +81,31 @@ def check(stage: Stage[Settings]) -> None:
         classifiers.transformer_output(stage, settings.classifier, settings.classifier_label)
 
 
-def shipped_scorers(stage: Stage[Settings]) -> dict[str, ScorerFor]:
+def _scorers(stage: Stage[Settings]) -> Iterator[tuple[str, ScorerFor, Fetched]]:
+    """For each model that is named: its key, its scorers and its files."""
     from udfs.scoring.dsir import weigher
-    from udfs.scoring.fasttext import label_scorer
     from udfs.scoring.kenlm import language_model
 
-    settings, context = stage.settings, stage.spark.sparkContext
-    scorers: dict[str, ScorerFor] = {}
+    settings = stage.settings
     if settings.kenlm:
-        scorers["kenlm"] = functools.partial(language_model, ship_kenlm(stage, settings.kenlm))
+        files = kenlm_files(stage, settings.kenlm)
+        yield "kenlm", functools.partial(language_model, files), files
     if model := settings.fasttext:
         choice = classifiers.choose_fasttext(stage, model, settings.fasttext_label, settings.fasttext_preparation)
-        choice.files.ship(context)
-        scorers["fasttext"] = functools.partial(
-            label_scorer, choice.files, choice.names, choice.preparation, choice.label
-        )
+        yield "fasttext", choice.scorer_for, choice.files
     if settings.dsir:
-        (file := dsir_file(stage, settings.dsir)).ship(context)
-        scorers["dsir"] = functools.partial(weigher, file, settings.dsir_weight == "sum")
+        files = dsir_file(stage, settings.dsir)
+        yield "dsir", functools.partial(weigher, files, settings.dsir_weight == "sum"), files
     if settings.classifier:
         output = classifiers.transformer_output(stage, settings.classifier, settings.classifier_label)
-        files, languages = stage.ship(settings.classifier), classifiers.published_languages(stage)
-        scorers["classifier"] = functools.partial(classifiers.transformer_scorer, files, output, languages)
-    return scorers
+        files, languages = stage.fetch(settings.classifier), classifiers.published_languages(stage)
+        yield "classifier", functools.partial(classifiers.transformer_scorer, files, output, languages), files
 
 
-def score(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    scores = {stage.settings.outputs[key]: score_by_language(scorer) for key, scorer in shipped_scorers(stage).items()}
-    return with_language(documents, stage).withColumns(scores)
+def steps(stage: Stage[Settings], schema: pa.Schema) -> list[Step]:
+    models = list(_scorers(stage))
+    scorers = {stage.settings.outputs[key]: scorer_for for key, scorer_for, _ in models}
+    return [*language_steps(stage), Step.scoring(scorers, [files for _, _, files in models])]
 
 
 def scored_by_language(table: DataFrame, stage: Stage[Settings]) -> Details:
@@ -133,7 +131,7 @@ def dsir_model(stage: Stage[Settings]) -> dict[str, bytes]:
 
 job = DocumentJob(
     Settings,
-    score,
+    steps=steps,
     check=check,
     details=scored_by_language,
     cutoffs=lambda table, stage: {column: {} for column in sorted(stage.settings.added_columns())},

@@ -11,10 +11,10 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.poisoning.candidates import recurring_phrases
 from spark_jobs.lib.poisoning.confirmation import holders, weigh, whole_phrases
 from spark_jobs.lib.poisoning.report import triggers_found
-from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, ship_kenlm
+from spark_jobs.lib.scoring.language_models import KenlmModel, check_kenlm, kenlm_files
 from tokenmill import CorpusJob, Stage, StageSettings
 from tokenmill.recipe.settings import Count, Names
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.storage.assets import Fetched
 from tokenmill.tables.documents import in_scope, kept_documents
 from udfs.poisoning.signs import HIDDEN_TEXT
@@ -43,7 +43,8 @@ def marking(model: Fetched) -> Callable[..., dict[str, Any]]:
 
 
 def find_marks(documents: DataFrame, stage: Stage[Settings]) -> DataFrame:
-    prepare = functools.partial(marking, ship_kenlm(stage, stage.settings.kenlm))
+    (files := kenlm_files(stage, stage.settings.kenlm)).ship(stage.spark.sparkContext)
+    prepare = functools.partial(marking, files)
     found = documents.withColumn("found", per_document(prepare, _FINDINGS, "text", "kind", "lang"))
     stripped = F.col("hidden_text") if "hidden_text" in documents.columns else F.lit(None)
     hidden = F.coalesce(stripped, "found.hidden").alias("hidden")

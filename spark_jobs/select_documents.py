@@ -88,7 +88,7 @@ class Settings(StageSettings):
         amount = {key: math.ceil(value * share) for key in ("count", "size") if (value := getattr(quota, key))}
         return {"top" if self.top else "resample": quota.model_dump(exclude_unset=True) | amount}
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         in_quota = table_columns([self.quota.column, *self.quota.groups] if self.quota else [])
         return in_quota | (columns_in(self.where) if self.where else set())
 

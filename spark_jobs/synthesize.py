@@ -17,7 +17,8 @@ from spark_jobs.lib.synthesis.writing import Order, write
 from tokenmill import Stage, UserError
 from tokenmill.errors import suggestion
 from tokenmill.runtime.jobs.generation import GenerationJob
-from tokenmill.tables.documents import COLUMNS, in_scope, kept_documents
+from tokenmill.tables.columns import COLUMNS
+from tokenmill.tables.documents import in_scope, kept_documents
 from tokenmill.tables.receipts import Details
 from udfs.text.passages import cut_passages
 

@@ -18,7 +18,7 @@ from spark_jobs.lib.scoring.ranking import ranked
 from spark_jobs.lib.scoring.samples import by_value, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, Names
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Details
 from udfs.scoring import fasttext
@@ -58,7 +58,7 @@ class Settings(ModelSettings):
             raise ValueError(f"'{both[0]}' is both positive and negative")
         return self
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         return table_columns([self.label] if self.label else [])
 
 

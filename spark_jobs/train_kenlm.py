@@ -16,7 +16,7 @@ from spark_jobs.lib.scoring import kneser_ney
 from spark_jobs.lib.scoring.samples import by_value, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, one_or_many
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.storage.assets import Fetched
 from tokenmill.tables.receipts import Details
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.plans import recording_plans
+
 # Seeded, and with no deadline, since a kernel's first call compiles it.
 settings.register_profile(
     "tokenmill", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -37,8 +39,7 @@ def spark(tmp_path_factory):
 
     # Executors import this checkout, and the jobs that tests define.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    conf = {"spark.sql.ui.retainedExecutions": "100000"}
-    session = Engine("local[2]", conf, tmp_path_factory.mktemp("spark") / "spark.log", is_small=True).spark
+    session = Engine("local[2]", {}, tmp_path_factory.mktemp("spark") / "spark.log", is_small=True).spark
     yield session
     session.stop()
 
@@ -67,10 +68,24 @@ def no_spark(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def demo(spark, tmp_path_factory):
-    """The workspace of the demo recipe. Tests that change it take a copy."""
+def demo_run(spark, tmp_path_factory):
+    """The workspace of the demo recipe, and the plans of the queries that made it."""
     import tokenmill
 
     workspace = tmp_path_factory.mktemp("demo") / "a 工作 space"
-    tokenmill.run(ROOT / "examples" / "demo.yaml", output=workspace)
-    return workspace
+    with recording_plans(spark, plans := []):
+        tokenmill.run(ROOT / "examples" / "demo.yaml", output=workspace)
+    return workspace, plans
+
+
+@pytest.fixture(scope="session")
+def demo(demo_run):
+    """Tests that change it take a copy."""
+    return demo_run[0]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker("java")

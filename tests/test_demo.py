@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 
 import tokenmill
 from tests.conftest import ROOT
+from tests.plans import shuffled_columns
 from tests.workspaces import manifest_of, read_export, rows_of
 from tokenmill.cli import main
 from tokenmill.recipe.file import read_recipe
@@ -103,12 +104,9 @@ def test_counts_equal_the_committed_rows(demo):
         assert stored == expected
 
 
-def test_no_exchange_carries_text(demo, spark):
-    executions = spark._jsparkSession.sharedState().statusStore().executionsList()
-    plans = [executions.apply(number).physicalPlanDescription() for number in range(executions.size())]
-    exchanges = [columns for plan in plans for columns in re.findall(r"\) \w*Exchange\nInput \[\d+\]: (.*)", plan)]
-    assert any("signature#" in columns for columns in exchanges)
-    assert [columns for columns in exchanges if re.search(r"\btext#", columns)] == []
+def test_no_exchange_carries_text(demo_run):
+    shuffled = shuffled_columns(demo_run[1])
+    assert any(name.endswith("signature") for name in shuffled) and "text" not in shuffled
 
 
 def test_the_delta_log_holds_no_text(demo):

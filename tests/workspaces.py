@@ -24,7 +24,7 @@ def write_jsonl(path, rows):
 
 
 def write_table(path, rows):
-    write_deltalake(path, pa.Table.from_pylist(rows))
+    write_deltalake(path, rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows))
     return str(path)
 
 

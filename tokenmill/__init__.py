@@ -3,6 +3,7 @@
 from tokenmill.errors import UserError
 from tokenmill.inspection.workspace import Workspace
 from tokenmill.recipe.settings import ModelSettings, StageSettings
+from tokenmill.runtime.applying import apply
 from tokenmill.runtime.jobs.corpus import CorpusJob
 from tokenmill.runtime.jobs.document import DocumentJob
 from tokenmill.runtime.jobs.model import ModelJob
@@ -18,5 +19,6 @@ __all__ = [
     "StageSettings",
     "UserError",
     "Workspace",
+    "apply",
     "run",
 ]

@@ -1,8 +1,8 @@
 import pytest
 
 import tokenmill
-from spark_jobs.filter_rules import judging, url_judging
 from tests.workspaces import rows_of, write_recipe, write_table
+from udfs.rules.step import judging, url_judging
 
 STRICT = {"other": {"basic_min_chars": 1000}}
 

@@ -12,6 +12,7 @@ from pyspark import TaskContext
 import tokenmill
 from benchmarks.suffix_array import suffix_array_marks, words_of
 from spark_jobs.lib.dedup import rounds
+from tests.plans import recording_plans, shuffled_columns
 from tests.workspaces import random_words, rows_of, write_jsonl, write_recipe, write_table
 from tokenmill.cli import main
 from tokenmill.spark.session import Engine
@@ -86,18 +87,25 @@ def run_with_a_retry(spark, recipe, patch):
 
 
 @pytest.fixture(scope="module")
-def folder(spark, tmp_path_factory):
+def plans():
+    """Those of the queries that `folder` runs."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def folder(spark, tmp_path_factory, plans):
     folder = tmp_path_factory.mktemp("repeats")
     write_jsonl(folder / "quiz.jsonl", [{"question": QUESTION}, {"question": prose(20)}, {"question": "B"}])
     old, new = table_of(folder / "old-input", OLD), table_of(folder / "new-input", NEW)
     earlier = [{"job": "dedup_lines", "input": old}, {"job": "dedup_minhash", "input": old, "engine": "numba"}]
-    tokenmill.run(write_recipe(folder, earlier, workspace="old"))
-    stages, patch = [stage | {"input": new} for stage in STAGES], pytest.MonkeyPatch()
-    run_with_a_retry(spark, write_recipe(folder, stages[1:2]), patch)
-    with patch.context() as inner:
-        inner.setattr(Engine, "fit_to", lambda engine, _: engine.spark.conf.set("spark.sql.shuffle.partitions", 7))
-        tokenmill.run(write_recipe(folder, stages[3:4]))
-    tokenmill.run(write_recipe(folder, stages))
+    with recording_plans(spark, plans):
+        tokenmill.run(write_recipe(folder, earlier, workspace="old"))
+        stages, patch = [stage | {"input": new} for stage in STAGES], pytest.MonkeyPatch()
+        run_with_a_retry(spark, write_recipe(folder, stages[1:2]), patch)
+        with patch.context() as inner:
+            inner.setattr(Engine, "fit_to", lambda engine, _: engine.spark.conf.set("spark.sql.shuffle.partitions", 7))
+            tokenmill.run(write_recipe(folder, stages[3:4]))
+        tokenmill.run(write_recipe(folder, stages))
     return folder
 
 
@@ -170,12 +178,9 @@ def test_the_preview_says_what_each_threshold_would_remove(folder):
     assert "14 bands of 8" in ElementTree.parse(files / "s_curve.svg").getroot().itertext()
 
 
-def test_no_exchange_carries_text(folder, spark):
-    executions = spark._jsparkSession.sharedState().statusStore().executionsList()
-    plans = [executions.apply(number).physicalPlanDescription() for number in range(executions.size())]
-    exchanges = [columns for plan in plans for columns in re.findall(r"\) \w*Exchange\nInput \[\d+\]: (.*)", plan)]
-    assert any("hashes#" in columns for columns in exchanges)
-    assert [columns for columns in exchanges if re.search(r"\b_?text#", columns)] == []
+def test_no_exchange_carries_text(folder, plans):
+    shuffled = shuffled_columns(plans)
+    assert "hashes" in shuffled and not {"text", "_text"} & shuffled
 
 
 def test_a_stage_is_due_again_just_when_what_it_is_held_against_changes(folder, no_spark, capsys):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from collections import Counter
 
@@ -12,10 +11,11 @@ from deltalake import DeltaTable
 
 import tokenmill
 from spark_jobs.lib.scoring.language_models import KenlmModel
+from tests.plans import recording_plans, shuffled_columns
 from tests.topics import articles
 from tests.workspaces import rows_of, write_recipe, write_table
 from tokenmill.cli import main
-from tokenmill.spark.wrappers import score_by_language
+from tokenmill.runtime.steps.in_spark import score_by_language
 from tokenmill.storage.assets import fetch
 from tokenmill.storage.location import Location
 from udfs.scoring.fasttext import train
@@ -46,11 +46,18 @@ def documents():
 
 
 @pytest.fixture(scope="module")
-def recipe(spark, tmp_path_factory):
+def plans():
+    """Those of the queries that `recipe` runs."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def recipe(spark, tmp_path_factory, plans):
     here = tmp_path_factory.mktemp("scoring")
     table = write_table(here / "in", documents())
     recipe = write_recipe(here, [stage | {"input": table} for stage in STAGES[:4]] + STAGES[4:])
-    tokenmill.run(recipe)
+    with recording_plans(spark, plans):
+        tokenmill.run(recipe)
     return recipe
 
 
@@ -125,13 +132,10 @@ def test_the_kl_reduction_is_reported(out):
     assert all(row["KL reduction"] > 0 and row["resampled"] < row["random draw"] for row in figures)
 
 
-def test_scorers_share_one_pass_and_no_shuffle_carries_text(recipe, spark):
-    executions = spark._jsparkSession.sharedState().statusStore().executionsList()
-    plans = [executions.apply(number).physicalPlanDescription() for number in range(executions.size())]
+def test_scorers_share_one_pass_and_no_shuffle_carries_text(recipe, plans):
     assert any(line.count("score(text#") == 3 for plan in plans for line in plan.splitlines())
-    exchanges = [columns for plan in plans for columns in re.findall(r"\) \w*Exchange\nInput \[\d+\]: (.*)", plan)]
-    assert any("penalty#" in columns for columns in exchanges)
-    assert [columns for columns in exchanges if re.search(r"\b(text|line)#", columns)] == []
+    shuffled = shuffled_columns(plans)
+    assert "penalty" in shuffled and not {"text", "line"} & shuffled
 
 
 def test_a_new_threshold_runs_no_model(recipe, out, tmp_path):

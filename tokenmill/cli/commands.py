@@ -16,10 +16,12 @@ from pydantic import RootModel
 
 from tokenmill.cli import housekeeping, inspection, report, submit
 from tokenmill.cli.console import megabytes, print_funnel, print_table, showing_progress
+from tokenmill.cli.trying import print_trial
 from tokenmill.errors import UserError
 from tokenmill.exports.manifests import manifests_in
 from tokenmill.exports.trace import trace
 from tokenmill.exports.verify import problems
+from tokenmill.inspection.trying import try_recipe
 from tokenmill.inspection.why import explain
 from tokenmill.recipe.default import STEPS, default_recipe
 from tokenmill.recipe.file import parse_assignments, read_recipe
@@ -33,7 +35,7 @@ from tokenmill.spark.session import log_file_for
 from tokenmill.storage.location import Location
 from tokenmill.tables.receipts import Details
 
-_MOST_PIECES, _MOST_PROBLEMS = 2000, 20
+_MOST_PIECES, _MOST_PROBLEMS, _MOST_TRIED = 2000, 20, 100_000
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, handler, summary in (
         ("run", _run, "run every stage that is not done"),
         ("plan", _plan, "check a recipe and show what would run, without Spark"),
+        ("try", _try, "run the document stages on the first records of each source, without Spark"),
         ("submit", _submit, "run every stage that is not done on a cluster, by one spark-submit each"),
     ):
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -50,9 +53,16 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("recipe", nargs="?", metavar="RECIPE", help="a YAML recipe")
         command.add_argument("--output", metavar="DIR", help="the workspace")
         command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="e.g. mix.tokens=10B")
-        command.add_argument("--master", metavar="URL", help="Spark's master; local[*] by default")
-        command.add_argument("--sample", metavar="SHARE", help="such as 1%%: try it on that much, in DIR/sample")
-        if name != "plan":
+        if name == "try":
+            command.set_defaults(master=None, sample=None)
+            command.add_argument(
+                "-n", "--count", type=int, default=500, metavar="N", help="of each source; 500 by default"
+            )
+            command.add_argument("--examples", type=int, default=1, metavar="N", help="for each rule; 1 by default")
+        else:
+            command.add_argument("--master", metavar="URL", help="Spark's master; local[*] by default")
+            command.add_argument("--sample", metavar="SHARE", help="such as 1%%: run on that much, in DIR/sample")
+        if name in ("run", "submit"):
             command.add_argument("--gc", action="store_true", help="free each table's text once a later one holds it")
         if name == "submit":
             submit.add_arguments(command)
@@ -88,8 +98,8 @@ def _recipe(args: argparse.Namespace, output: str | None) -> Recipe:
         if args.input or steps or args.mix_config or args.tokenizer or args.shards is not None:
             raise UserError("--input and its flags choose the default recipe. With a recipe of your own, use --set.")
         document, base = read_recipe(args.recipe)
-    elif args.input and args.output:
-        document = default_recipe(args.input, args.output, steps, args.mix_config, args.tokenizer, args.shards)
+    elif args.input and (folder := args.output or output):
+        document = default_recipe(args.input, folder, steps, args.mix_config, args.tokenizer, args.shards)
         base = Location.of(".")
     else:
         raise UserError("Name a recipe, or pass both --input and --output.")
@@ -127,6 +137,14 @@ def _run(args: argparse.Namespace) -> None:
             traceback.print_exc(file=file)
         sys.exit(f"tokenmill: {_cause(error)}\nThe details are in {log_file}. A rerun goes on from the last commit.")
     print(f"\nThe output is in {recipe.workspace}")
+
+
+def _try(args: argparse.Namespace) -> None:
+    if not 1 <= args.count <= _MOST_TRIED or args.examples < 0:
+        raise UserError(f"-n goes from 1 to {_MOST_TRIED:,}, and --examples from 0. For more, use `run --sample`.")
+    # The workspace, if there is one, only lends its trained models.
+    with tempfile.TemporaryDirectory() as nowhere:
+        print_trial(list(try_recipe(_recipe(args, nowhere), args.count)), args.examples)
 
 
 def _submit(args: argparse.Namespace) -> None:

@@ -34,7 +34,9 @@ def _from_recipe(script: str, job: Job[Any], args: argparse.Namespace) -> tuple[
     is_own = {key: key.partition(".")[0] in job.settings.model_fields for key in overrides}
     general = {key: value for key, value in overrides.items() if not is_own[key]}
     entries = build_recipe(document, base, args.output, general).written.stages
-    names = [stage_name(entry) for entry in entries if str(entry["job"]).rpartition(".")[2] == script]
+    names = [
+        stage_name(entry) for entry in entries if str(entry["job"]).removesuffix(".py").rpartition(".")[2] == script
+    ]
     if not names:
         raise UserError(f"{args.recipe} has no {script} stage.")
     if args.stage is None and len(names) > 1:
@@ -65,7 +67,7 @@ def _between_tables(script: str, job: Job[Any], args: argparse.Namespace) -> tup
             overrides[key] = value
         else:
             assign(entry, key, value)
-    recipe = build_recipe(document, Location.of("."), args.output, overrides, find=lambda name: job)
+    recipe = build_recipe(document, Location.of("."), args.output, overrides, find=lambda *_: job)
     output = recipe.workspace
     keys, scratch = Location(f"{output}.keys"), Location(f"{output}.scratch")
     recipe.stages = [dataclasses.replace(recipe.stages[0], output=output, keys_table=keys, scratch=scratch)]
@@ -80,11 +82,19 @@ def _from_submission(args: argparse.Namespace) -> tuple[Recipe, Stage[Any]]:
     return recipe, stages[args.stage]
 
 
-def main(job: Job[Any]) -> None:
-    args = _parser().parse_args()
+def main(job: Job[Any] | None) -> None:
+    parser = _parser()
+    args = parser.parse_args()
     with exit_status():
         if args.submission:
             recipe, stage = _from_submission(args)
-        else:
+        elif job:
             recipe, stage = (_from_recipe if args.recipe else _between_tables)(Path(sys.argv[0]).stem, job, args)
+        else:
+            parser.error("this script takes --submission")
         run_and_report(recipe, [stage], args.gc)
+
+
+# `tokenmill submit` runs this file for a job beside the recipe, which the submission holds.
+if __name__ == "__main__":
+    main(None)

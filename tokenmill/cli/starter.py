@@ -41,7 +41,7 @@ def _comment(text: str) -> str:
 
 
 def _look_at(raw: Location, recipe: Location, workspace: Location) -> Iterator[_Found]:
-    ingest = find_job("ingest")
+    ingest = find_job("ingest", raw)
     assert isinstance(ingest, SourceJob)
     for keys in sources_in(raw, workspace):
         paths = [Location(path) for path in Source(**keys).path if path != recipe.uri]

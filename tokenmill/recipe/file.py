@@ -1,7 +1,8 @@
 """A recipe as it is written, and the changes that `--set` makes to it."""
 
 import copy
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import Field
@@ -35,6 +36,19 @@ def read_recipe(path: str) -> tuple[dict[str, Any], Location]:
     if not isinstance(document, dict):
         raise UserError(f"{path}: a recipe is a YAML mapping with `sources` and `stages`.")
     return document, location.parent
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def recipe_from(given: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[dict[str, Any], Location]:
+    """As `read_recipe`, or from a dict. Its paths may be `Path` objects, and start at the working directory."""
+    return (_plain(given), Location.of(".")) if isinstance(given, Mapping) else read_recipe(os.fspath(given))
 
 
 def stage_name(entry: dict[str, Any]) -> str:

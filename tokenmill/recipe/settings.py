@@ -66,7 +66,7 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown key '{key}'. {suggestion(str(key), cls.model_fields)}")
         return values
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         """Columns of the input that these settings name, checked before any work starts."""
         return set()
 
@@ -90,6 +90,11 @@ class Settings(BaseModel):
 class ScopedSettings(Settings):
     sources: Names | None = Field(None, description="Act on these sources alone.")
     languages: Languages | None = Field(None, description="Act on these languages alone.")
+
+
+def scope_values(settings: ScopedSettings) -> dict[str, list[str]]:
+    """By column, the values of the documents that a stage acts on."""
+    return {column: names for column, names in (("source", settings.sources), ("lang", settings.languages)) if names}
 
 
 class TolerantSettings(Settings):

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tokenmill.errors import UserError, suggestion
-from tokenmill.runtime.recipes import Recipe, module_of
+from tokenmill.runtime.context import RecipeContext
+from tokenmill.runtime.recipes import JOBS_PACKAGE, Recipe, builtin_jobs
 from tokenmill.runtime.stage import Stage
 from tokenmill.runtime.submissions import Submission
 from tokenmill.spark import profiles
@@ -25,6 +26,7 @@ PROFILES = ("yarn", "k8s", "standalone", "local")
 MASTER, MODE = "spark.master", "spark.submit.deployMode"
 _PACKAGES, _OVERHEAD = "spark.tokenmill.packages", "spark.executor.memoryOverhead"
 _ENVIRONMENT = "environment"
+_ANY_JOB = "tokenmill.cli.script"
 # Beyond the heap: the JVM's own needs, and for each core a Python worker with its libraries, batches and models.
 _JVM_MB, _WORKER_MB, _LOADED_PER_STORED = 1024, 1024, 2
 
@@ -95,7 +97,7 @@ class Cluster:
                 f"{self.dist} has no {_ENVIRONMENT}.tar.gz. Run `make dist`, and name its folder in --dist."
             )
 
-    def _jars(self, recipe: Recipe) -> list[str]:
+    def _jars(self, recipe: RecipeContext) -> list[str]:
         if _PACKAGES in self.conf:
             return []
         if self.ships_environment:
@@ -104,7 +106,10 @@ class Cluster:
         return [jar.as_uri() for jar in delta_jars() + (s3_jars() if recipe.engine.uses_s3 else [])]
 
     def _script(self, stage: Stage[Any]) -> str:
-        module = module_of(stage.job_name)
+        if stage.job_name in builtin_jobs():
+            module = f"{JOBS_PACKAGE}.{stage.job_name}"
+        else:
+            module = stage.code.module if stage.code and stage.code.is_installed else _ANY_JOB
         if _PACKAGES in self.conf:
             return f"{self.conf[_PACKAGES]}/{module.replace('.', '/')}.py"
         found = importlib.util.find_spec(module)

@@ -5,20 +5,26 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PythonException
+
 from tokenmill.errors import UserError, suggestion
-from tokenmill.recipe.file import read_recipe
+from tokenmill.recipe.file import recipe_from
 from tokenmill.recipe.settings import ScopedSettings
-from tokenmill.runtime.recipes import Recipe, build_recipe
+from tokenmill.runtime.in_process import StageSteps
+from tokenmill.runtime.recipes import Recipe, build_recipe, builtin_jobs
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.assets import assets_in
 from tokenmill.storage.locks import locked
 from tokenmill.tables import gc
-from tokenmill.tables.documents import COLUMNS, require_unique_ids
+from tokenmill.tables.columns import COLUMNS
+from tokenmill.tables.documents import require_unique_ids
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import TextRemoved
 from tokenmill.tables.workspace import IndexEntry, write_index
@@ -33,31 +39,36 @@ class Outcome:
 
 
 @contextlib.contextmanager
-def _blaming(stage: Stage[Any]) -> Iterator[None]:
+def blaming(stage: Stage[Any] | StageSteps) -> Iterator[None]:
     try:
         yield
     except UserError as error:
         raise UserError(f"Stage '{stage.name}': {error}") from error
+    except (PythonException, Py4JJavaError) as error:
+        # One that an executor raised comes back only as text.
+        if not (raised := re.search(r"^ *tokenmill\.errors\.UserError: (.*)", str(error), re.MULTILINE)):
+            raise
+        raise UserError(f"Stage '{stage.name}': {raised[1]}") from error
 
 
 def _columns_before(stage: Stage[Any]) -> set[str]:
     if producer := stage.producer:
         return {*_columns_before(producer), *producer.job.adds, *producer.settings.added_columns()}
-    if stage.input_table is None:
-        return set(COLUMNS)
+    if not stage.reads_table:
+        return {*COLUMNS, *(stage.given_columns or ())}
     if stage.input.is_foreign and "text" not in {column.lower() for column in stage.input.columns}:
         raise UserError(f"{stage.input_table} has no column `text`; it has {', '.join(sorted(stage.input.columns))}.")
     return set(COLUMNS) | stage.input.columns
 
 
 def _require_columns(stage: Stage[Any], columns: set[str]) -> None:
-    if missing := sorted({*stage.job.needs, *stage.settings.columns()} - columns):
+    if missing := sorted({*stage.job.needs, *stage.settings.needed_columns()} - columns):
         raise UserError(f"It needs the column `{missing[0]}`, which its input lacks. {suggestion(missing[0], columns)}")
 
 
 def check(stage: Stage[Any]) -> None:
     """Refuse what can be seen to be wrong without Spark, so that no run fails hours in for a typing slip."""
-    with _blaming(stage):
+    with blaming(stage):
         table = stage.input_table
         if not stage.job.reads:
             stage.recipe.files  # noqa: B018 (listing them checks them)
@@ -78,6 +89,19 @@ def check(stage: Stage[Any]) -> None:
             hook(stage)
 
 
+def _notice_edited_code(stage: Stage[Any]) -> None:
+    """Only `version` redoes a job of one's own, so an edit without it would otherwise be lost in silence."""
+    if not stage.code or not (receipt := stage.job.receipt(stage)) or receipt.code in (None, stage.code.checksum):
+        return
+    if receipt.fingerprint == stage.fingerprint():
+        stage.older_code = receipt.code
+        log.warning(
+            "%s: the source of %s changed, but its `version` is still %d, so what it wrote stays as it is. "
+            "Raise `version` to redo the stage.",
+            *(stage.name, stage.job_name, stage.job.version),
+        )
+
+
 def plan(recipe: Recipe) -> dict[Stage[Any], str | None]:
     """Why each stage would run, or None for one that is done."""
     for stage in recipe.stages:
@@ -86,26 +110,28 @@ def plan(recipe: Recipe) -> dict[Stage[Any], str | None]:
     for stage in recipe.stages:
         running = [source.name for source in stage.depends_on if reasons[source]]
         is_frozen = getattr(stage.settings, "frozen", False) and stage.job.receipt(stage)
-        with _blaming(stage):
+        with blaming(stage):
             if running and not is_frozen:
                 reasons[stage] = f"it follows {running[0]}" if stage.output.exists() else "it has not run yet"
             else:
                 reasons[stage] = stage.job.reason_to_run(stage)
+                _notice_edited_code(stage)
     return reasons
 
 
 def reason_to_run(stage: Stage[Any]) -> str | None:
     """Also refuses an input that is unfinished, which would otherwise take a driver's start to learn."""
-    with _blaming(stage):
+    with blaming(stage):
         if (reason := stage.job.reason_to_run(stage)) and stage.input_table:
             stage.input  # noqa: B018
+        _notice_edited_code(stage)
         return reason
 
 
 def has_committed(stage: Stage[Any]) -> bool:
     """Whether the stage's output answers to this recipe and this input. It may still have requests to try again."""
     stage.forget_input()
-    with _blaming(stage):
+    with blaming(stage):
         receipt = stage.job.receipt(stage)
         return bool(receipt and (receipt.made_from == stage.job.made_from(stage) or not stage.job.reason_to_run(stage)))
 
@@ -131,6 +157,8 @@ def _execute(stage: Stage[Any]) -> Receipt:
     engine = stage.recipe.engine
     with locked(stage.scratch, stage.name, engine.cancel) as stage.confirm_hold:
         try:
+            if stage.code and not stage.code.is_installed and stage.job_name not in builtin_jobs():
+                engine.ship_code(stage.code)
             while True:
                 stage.spark.sparkContext.setJobDescription(stage.name)
                 stage.started, stage.warnings = time.monotonic(), []
@@ -148,15 +176,16 @@ def _execute(stage: Stage[Any]) -> Receipt:
 
 
 def _run_stage(stage: Stage[Any], title: str) -> Outcome:
-    with _blaming(stage):
+    with blaming(stage):
         stage.forget_input()
         reason = stage.job.reason_to_run(stage)
+        _notice_edited_code(stage)
         if reason is None:
             log.info("%s: already done", title)
             receipt = stage.job.receipt(stage)
             assert receipt is not None
             return Outcome(receipt, ran=False)
-        if stage.input_table and stage.settings.columns():
+        if stage.input_table and stage.settings.needed_columns():
             _require_columns(stage, stage.input.columns | set(COLUMNS))
         if stage.recipe.engine.session is None:
             stage.recipe.engine.is_small = stage.run_is_small
@@ -213,15 +242,15 @@ def run_stages(recipe: Recipe, stages: list[Stage[Any]], collect_garbage: bool =
 
 
 def run(
-    recipe: str | os.PathLike[str],
+    recipe: str | os.PathLike[str] | Mapping[str, Any],
     *,
     output: str | os.PathLike[str] | None = None,
     overrides: dict[str, Any] | None = None,
     master: str | None = None,
 ) -> list[str]:
-    """Run a recipe file as `tokenmill run` does, and return the names of the stages that had work to do.
+    """Run a recipe, a file or a dict, as `tokenmill run` does. Returns the names of the stages that had work to do.
 
     `overrides` takes the keys of `--set`. A Spark session that is already running is used, and left running.
     """
-    loaded = build_recipe(*read_recipe(os.fspath(recipe)), os.fspath(output) if output else None, overrides, master)
+    loaded = build_recipe(*recipe_from(recipe), os.fspath(output) if output else None, overrides, master)
     return [outcome.receipt.stage for outcome in run_stages(loaded, loaded.stages) if outcome.ran]

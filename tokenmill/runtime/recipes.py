@@ -7,7 +7,7 @@ import importlib.util
 import pkgutil
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokenmill.errors import UserError, suggestion
@@ -17,6 +17,7 @@ from tokenmill.runtime.context import RecipeContext
 from tokenmill.runtime.stage import Job, Stage
 from tokenmill.spark.session import Engine
 from tokenmill.storage.location import Location
+from tokenmill.storage.own_code import OwnCode
 
 JOBS_PACKAGE = "spark_jobs"
 # The keys that place a stage in its recipe; all others are the job's settings.
@@ -34,24 +35,21 @@ def builtin_jobs() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(folders) if not module.ispkg]
 
 
-def module_of(name: str) -> str:
-    """A built-in job goes by its name, and a user's by its module."""
-    return f"{JOBS_PACKAGE}.{name}" if name in builtin_jobs() else name
-
-
-def find_job(name: str) -> Job[Any]:
-    module, job = module_of(name), None
-    try:
-        if all(part.isidentifier() for part in module.split(".")):
-            job = getattr(importlib.import_module(module), "job", None)
-    except ModuleNotFoundError as error:
-        if not f"{module}.".startswith(f"{error.name}."):
-            raise
-    if not isinstance(job, Job):
-        if "." in name:
-            raise UserError(f"Job '{name}' is not a module on the Python path that defines `job`.")
-        raise UserError(f"There is no job '{name}'. {suggestion(name, builtin_jobs())}")
-    return job
+def find_job(name: str, base: Location) -> Job[Any]:
+    """A built-in job goes by its name. A user's goes by its module, on the Python path or else beside the recipe."""
+    if name in builtin_jobs():
+        return importlib.import_module(f"{JOBS_PACKAGE}.{name}").job  # type: ignore[no-any-return]
+    module = name.removesuffix(".py")
+    is_module = all(part.isidentifier() for part in module.split("."))
+    if code := (OwnCode.installed(module) or OwnCode.beside(module, base)) if is_module else None:
+        job = getattr(importlib.import_module(module) if code.is_installed else code.load(), "job", None)
+        if isinstance(job, Job):
+            return replace(job, code=lambda stage: code)
+        if not code.is_installed or OwnCode.beside(module, base):
+            raise UserError(f"Job '{name}': {code.files[module].location} does not define `job`.")
+    if "." in name:
+        raise UserError(f"Job '{name}' is not a module on the Python path, or beside the recipe, that defines `job`.")
+    raise UserError(f"There is no job '{name}'. {suggestion(name, builtin_jobs())}")
 
 
 def build_recipe(
@@ -60,7 +58,7 @@ def build_recipe(
     output: str | None = None,
     overrides: dict[str, Any] | None = None,
     master: str | None = None,
-    find: Callable[[str], Job[Any]] = find_job,
+    find: Callable[[str, Location], Job[Any]] = find_job,
 ) -> Recipe:
     written = validated(RecipeFile, overridden(document, overrides or {}), "The recipe")
     if not (output or written.workspace):
@@ -76,7 +74,7 @@ def build_recipe(
     for number, entry in enumerate(written.stages, 1):
         if not entry.get("job"):
             raise UserError(f"Stage {number} has no `job`; its keys are: {', '.join(entry) or 'none'}.")
-        recipe.stages.append(_place(entry, find(str(entry["job"])), recipe))
+        recipe.stages.append(_place(entry, find(str(entry["job"]), base), recipe))
     tables = [
         workspace,
         *(Location.of(path, base) for stage in recipe.stages for path in stage.settings.other_tables()),

@@ -6,7 +6,7 @@ import pkgutil
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -18,6 +18,7 @@ from tokenmill.spark.session import SMALL_INPUT
 from tokenmill.storage.assets import Asset, Fetched, assets_in, fetch, local_copy
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
+from tokenmill.storage.own_code import OwnCode
 from tokenmill.tables.receipts import Details, Receipt
 from tokenmill.tables.snapshots import Snapshot
 
@@ -40,6 +41,8 @@ class Job(ABC, Generic[S]):
     check: Callable[[Stage[S]], object] | None = None
     # What the rows depend on beyond the stage's own settings, as JSON values. It joins the fingerprint.
     context: Callable[[Stage[S]], object] | None = None
+    # The user's own code that a stage runs.
+    code: Callable[[Stage[S]], OwnCode] | None = None
 
     folder: ClassVar[str] = "tables"
     reads: ClassVar[tuple[str, ...]] = ("documents",)
@@ -84,6 +87,8 @@ class Job(ABC, Generic[S]):
         if changed := [key for key, value in receipt.settings.items() if now.get(key) != value]:
             return f"{', '.join(changed)} changed"
         if receipt.fingerprint != stage.fingerprint():
+            if stage.code and receipt.code not in (None, stage.code.checksum):
+                return "its code changed"
             return "the seed, a model, an earlier stage or the job's version changed"
         return "its input changed"
 
@@ -116,6 +121,10 @@ class Stage(Generic[S]):
     fetched: dict[Asset, Fetched] = field(default_factory=dict)
     # Shards to write again, since a later stage needs the text that `gc` removed.
     refill: set[int] = field(default_factory=set)
+    # Set where the stage is applied to rows that are handed to it, not to a table: the columns that those have.
+    given_columns: Collection[str] | None = None
+    # The checksum of older code that made the shards which a run leaves as they are.
+    older_code: str | None = None
     # Raises if another run has taken the stage over. It is called before each commit.
     confirm_hold: Callable[[], None] = lambda: None
 
@@ -139,6 +148,14 @@ class Stage(Generic[S]):
 
     def scratch_folder(self) -> Location:
         return self.scratch / uuid.uuid4().hex
+
+    @cached_property
+    def code(self) -> OwnCode | None:
+        return self.job.code(self) if self.job.code else None
+
+    @property
+    def reads_table(self) -> bool:
+        return self.input_table is not None and self.given_columns is None
 
     @property
     def earlier(self) -> list[Stage[Any]]:
@@ -235,6 +252,7 @@ class Stage(Generic[S]):
             settings=self.settings.model_dump(mode="json"),
             fingerprint=self.fingerprint(),
             made_from=self.job.made_from(self),
+            code=self.older_code or (self.code.checksum if self.code else None),
             state=state,
             input=source.location.relative_to(self.output) if source else None,
             input_state=source.state if source else None,

@@ -42,6 +42,9 @@ def _local_files(stage: Stage[Any]) -> dict[Location, list[Location]]:
         if (place := Location.of(entry, base)).is_local:
             files = list_files(Source(name=stage.name, path=[entry]), base, stage.recipe.workspace)
             found[place] = [file.location for file in files]
+    for module in stage.code.files.values() if stage.code and not stage.code.is_installed else ():
+        if module.location.is_local:
+            found[module.location] = [module.location]
     return found
 
 

@@ -1,1 +1,1 @@
-"""Starting Spark or submitting to it, and turning Python functions into its UDFs."""
+"""Starting Spark: its session, jars and settings."""

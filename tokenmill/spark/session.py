@@ -8,6 +8,8 @@ import os
 import sys
 import tempfile
 import time
+import uuid
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,9 +23,11 @@ from tokenmill.spark import profiles
 from tokenmill.spark.jars import delta_jars, java, s3_jars
 from tokenmill.storage import s3
 from tokenmill.storage.location import Location
+from tokenmill.storage.own_code import OwnCode
 
 log = logging.getLogger(__name__)
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
+_CODE = "TOKENMILL_CODE"
 _TABLE_BYTES_PER_PARTITION = 64 * 2**20
 # Bytes on disk, below which starting Spark and planning its queries is nearly all of the work.
 SMALL_INPUT = 2 * 10**6
@@ -98,6 +102,24 @@ class Engine:
         for key, value in chosen.items():
             if key not in self.conf and not given.contains(key):
                 self.spark.conf.unset(key) if value is None else self.spark.conf.set(key, value)
+
+    def ship_code(self, code: OwnCode) -> None:
+        """Let executors import these modules, which is how they get the functions of a job's UDFs."""
+        context = self.spark.sparkContext
+        if context.environment.get(_CODE) == code.checksum:
+            return
+        archive = Path(tempfile.mkdtemp(dir=context._temp_dir), f"{uuid.uuid4().hex}.zip")
+        with zipfile.ZipFile(archive, "w") as packed:
+            for folder in {parent for file in code.files.values() for parent in Path(file.path).parents[:-1]}:
+                packed.mkdir(str(folder))
+            for file in code.files.values():
+                packed.writestr(file.path, file.source)
+        path = list(sys.path)
+        context.addPyFile(str(archive))
+        # Spark puts it on the driver's path too, where it would pass for an installed module.
+        sys.path[:] = path
+        # Another environment means new workers. Those that are running may hold an older version.
+        context.environment[_CODE] = code.checksum
 
     def cancel(self) -> None:
         if self.session:

@@ -1,42 +1,28 @@
-"""The columns that every table of documents has, and the runtime's part in filling them."""
+"""Reading a table's documents in Spark, and filling in the standard columns."""
 
+import functools
 import json
+import operator
+from collections.abc import Collection
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StringType, StructType
 
 from tokenmill.errors import UserError
-from tokenmill.recipe.settings import ScopedSettings
+from tokenmill.recipe.settings import ScopedSettings, scope_values
 from tokenmill.storage.location import Location
+from tokenmill.tables.columns import COLUMNS, VERDICT
 from tokenmill.tables.snapshots import Snapshot
 
 # Spark looks up so many files on the driver, and starts a job for more.
 _FEW_FILES = 32
-COLUMNS = {
-    "id": "string",
-    "source": "string",
-    "source_id": "string",
-    "origin": "string",
-    "url": "string",
-    "shard": "int",
-    "text": "string",
-    "kind": "string",
-    "lang": "string",
-    "script": "string",
-    "meta": "string",
-    "kept": "boolean",
-    "drop_reason": "string",
-    "error": "string",
-    "flags": "array<string>",
-    "duplicate_of": "string",
-    "cluster_size": "bigint",
-    "flag_reason": "string",
-    "changes": "map<string,bigint>",
-    "input_bytes": "bigint",
-    "text_bytes": "bigint",
-    "stamp": "string",
-}
+
+
+def column_named(name: str) -> Column:
+    """Whatever dots and backticks the name holds."""
+    return F.col(f"`{name.replace('`', '``')}`")
 
 
 def _read_files(spark: SparkSession, table: Location, schema: StructType, files: list[str]) -> DataFrame:
@@ -58,10 +44,12 @@ def with_all_columns(rows: DataFrame) -> DataFrame:
     """The standard columns first, with their types and defaults, then all others."""
     defaults = {"kind": F.lit("prose"), "flags": F.array(), "cluster_size": F.lit(1)}
     standard = [
-        (rows[name] if name in rows.columns else defaults.get(name, F.lit(None))).cast(kind).alias(name)
+        (rows[name] if name in rows.columns else defaults.get(name, F.lit(None)))
+        .cast(from_arrow_type(kind))
+        .alias(name)
         for name, kind in COLUMNS.items()
     ]
-    return rows.select(*standard, *(F.col(f"`{name}`") for name in rows.columns if name not in COLUMNS))
+    return rows.select(*standard, *(column_named(name) for name in rows.columns if name not in COLUMNS))
 
 
 def _with_ids(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
@@ -81,6 +69,8 @@ def _adopted(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
     rows = rows.withColumnsRenamed({column: column.lower() for column in rows.columns if column.lower() in COLUMNS})
     missing = {"source": F.lit(snapshot.location.name), "kept": F.lit(True)}
     rows = rows.withColumns({column: value for column, value in missing.items() if column not in rows.columns})
+    strings = [field.name for field in rows.schema if field.dataType == StringType() and field.name != "text"]
+    rows = rows.withColumns({name: F.make_valid_utf8(column_named(name)) for name in strings})
     text = F.coalesce(F.make_valid_utf8(F.col("text").cast("string")), F.lit(""))
     return with_all_columns(rows.withColumns({"text": text, "shard": F.lit(0), "text_bytes": F.octet_length(text)}))
 
@@ -102,18 +92,20 @@ def kept_documents(spark: SparkSession, snapshot: Snapshot, shards: list[int] | 
     if snapshot.is_foreign:
         rows = _adopted(rows, snapshot)
     rows = rows.where(F.col("kept") & (F.lit(True) if shards is None else F.col("shard").isin(shards)))
-    cleared = {name: F.lit(None).cast(COLUMNS[name]) for name in ("drop_reason", "error", "flag_reason", "changes")}
+    cleared = {name: F.lit(None).cast(from_arrow_type(COLUMNS[name])) for name in VERDICT}
     return rows.withColumns(cleared | {"input_bytes": F.col("text_bytes")})
+
+
+def row_hashes(*columns: str) -> Column:
+    """An aggregate of the rows that does not depend on their order."""
+    # As JSON, since a hash of the columns themselves skips nulls and so cannot tell which column was null.
+    return F.sum(F.xxhash64(F.to_json(F.struct(*columns))).cast("decimal(38,0)"))
 
 
 def scope_of(settings: ScopedSettings) -> Column | None:
     """The documents that a stage acts on; None if that is all of them."""
-    scope = None
-    for column, names in (("source", settings.sources), ("lang", settings.languages)):
-        if names:
-            chosen = F.col(column).isNotNull() & F.col(column).isin(names)
-            scope = chosen if scope is None else scope & chosen
-    return scope
+    chosen = [F.col(name).isNotNull() & F.col(name).isin(values) for name, values in scope_values(settings).items()]
+    return functools.reduce(operator.and_, chosen) if chosen else None
 
 
 def in_scope(documents: DataFrame, settings: ScopedSettings) -> DataFrame:
@@ -121,11 +113,14 @@ def in_scope(documents: DataFrame, settings: ScopedSettings) -> DataFrame:
     return documents if scope is None else documents.where(scope)
 
 
-def with_results(documents: DataFrame, results: Column) -> DataFrame:
-    """Each field of the struct `results` becomes the column of its name. Where it is null, an old value stays."""
-    both = documents.withColumn("_results", results)
+def with_results(documents: DataFrame, results: Column, replaces: Collection[str] = ()) -> DataFrame:
+    """Each field of the struct `results` becomes the column of its name.
+
+    Where it is null, an old value stays, except in the columns that it `replaces`.
+    """
+    both, stay = documents.withColumn("_results", results), set(documents.columns) - set(replaces)
     fields = {name: F.col("_results")[name] for name in both.select("_results.*").columns}
-    merged = {name: F.coalesce(new, name) if name in documents.columns else new for name, new in fields.items()}
+    merged = {name: F.coalesce(new, column_named(name)) if name in stay else new for name, new in fields.items()}
     return both.withColumns(merged).drop("_results")
 
 

@@ -73,6 +73,7 @@ class Receipt(BaseModel):
     settings: dict[str, Any]
     fingerprint: str
     made_from: str  # the fingerprint and all of the input: while it holds, there is nothing to do
+    code: str | None = None  # a checksum of the user's own code, if the stage runs any
     state: str  # what the output holds
     input: str | None  # relative to the output
     input_state: str | None

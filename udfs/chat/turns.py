@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-TURNS_TYPE = "array<struct<role:string,length:int,branch:string>>"
 SEPARATOR = "\n\n"
 CHOSEN, REJECTED = "chosen", "rejected"
 

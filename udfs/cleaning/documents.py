@@ -18,7 +18,7 @@ _NAMING_COLUMNS = ("source_id", "origin", "url")
 _TAG_CHARS = 12
 
 
-def _masked_columns(masker: Masker, columns: Mapping[str, str | None]) -> dict[str, str]:
+def _masked_columns(masker: Masker, columns: Mapping[str, Any]) -> dict[str, Any]:
     """Those that change."""
     tag = "-" + hashlib.md5(str(columns.get("id")).encode(), usedforsecurity=False).hexdigest()
     masked = {}
@@ -63,7 +63,7 @@ class DocumentCleaner:
             )
         return edited
 
-    def _masked(self, text: str, kind: str, layout: Layout | None, columns: Mapping[str, str | None]) -> dict[str, Any]:
+    def _masked(self, text: str, kind: str, layout: Layout | None, columns: Mapping[str, Any]) -> dict[str, Any]:
         masker = Masker(self.pii)
         for _ in range(2):
             masker.counts.clear()
@@ -74,9 +74,9 @@ class DocumentCleaner:
         return row | {"pii_counts": dict(masker.counts) or None, "drop_reason": next(reasons, None)}
 
     def __call__(
-        self, text: str, kind: str, layout: Layout | None = None, columns: list[tuple[str, str | None]] | None = None
+        self, text: str, kind: str, layout: Layout | None = None, columns: list[tuple[str, Any]] | None = None
     ) -> dict[str, Any]:
-        """`columns` are the row's other values, as strings. Those that were masked come back in `masked`."""
+        """`columns` are the row's other values. Those that were masked come back in `masked`."""
         others = dict(columns or ())
         try:
             row = self._masked(text, kind, layout, others) if self.pii else self._edited(text, kind, layout, None)

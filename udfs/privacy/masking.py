@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -108,11 +109,11 @@ class Masker:
         if isinstance(value, dict):
             masked: dict[str, Any] = {}
             for place, (key, item) in enumerate(value.items(), 1):
-                spelt = self.field(key)
-                masked[f"{spelt}_{place}" if spelt in masked else spelt] = self.any_value(item, key, depth + 1)
+                spelt = self.field(key) if isinstance(key, str) else key
+                masked[f"{spelt}_{place}" if spelt in masked else spelt] = self.any_value(item, str(key), depth + 1)
             return masked
         # pandas turns a column of integers into floats as soon as one is missing.
-        if type(value) is int or (type(value) is float and value.is_integer()):
+        if type(value) is int or (type(value) in (float, Decimal) and float(value).is_integer()):
             # A hash or a count may pass for a card. Joined to its name, it needs a cue there, or to be known already.
             spelt = self._masked(digits := str(int(value)), f"{name}_", "")
             return value if spelt == digits else spelt

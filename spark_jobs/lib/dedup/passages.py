@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from spark_jobs.lib.dedup import survivors
 from tokenmill import Stage
 from tokenmill.recipe.settings import one_or_many
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.tables.documents import with_results
 
 

@@ -34,7 +34,7 @@ class SurvivorSettings(StageSettings):
                 raise ValueError(f"'{criterion}' is not source, longest, shortest, 'highest COLUMN' or 'lowest COLUMN'")
         return criteria
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         scored = {criterion.split()[1] for criterion in self.prefer or () if " " in criterion}
         return scored | ({self.scope} if self.scope else set())
 

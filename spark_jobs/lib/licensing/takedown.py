@@ -4,22 +4,25 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage, UserError
 from tokenmill.exports.trace import shards_holding
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import step_results
+from tokenmill.runtime.steps.step import AS_READ, Step
 from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.tables.columns import schema_of
 from tokenmill.tables.documents import in_scope, kept_documents
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Details
 from tokenmill.tables.snapshots import Snapshot
-from udfs.licensing.takedown import Takedown, entries_in
+from udfs.licensing.step import NAMES, Listed, matching, taking_down
+from udfs.licensing.takedown import entries_in
 from udfs.records.lists import lines_of
 
 _IDS_AT_ONCE = 10**6
@@ -41,14 +44,15 @@ def entries(stage: Stage[Any]) -> dict[int, str]:
     return found
 
 
-@functools.lru_cache(maxsize=1)
-def _takedown(listed: tuple[str, ...] | Path) -> Takedown:
-    return Takedown(lines_of(listed) if isinstance(listed, Path) else listed)
+def _step(stage: Stage[Any], prepare: Callable[[Listed], Any], reads: Sequence[str], writes: pa.Schema) -> Step:
+    given = stage.settings.takedown
+    listed = stage.fetch(given) if isinstance(given, Asset) else tuple(given)
+    files = [listed] if isinstance(listed, Fetched) else []
+    return Step.by_document(functools.partial(prepare, listed), reads, writes, files=files)
 
 
-def _matching(listed: tuple[str, ...] | Fetched) -> Callable[..., dict[str, Any]]:
-    takedown = _takedown(listed.path() if isinstance(listed, Fetched) else listed)
-    return lambda *names: {"lines": takedown.lines_naming(*names) or None}
+def step(stage: Stage[Any]) -> Step:
+    return _step(stage, taking_down, [*NAMES, *(AS_READ + name for name in NAMES)], schema_of("drop_reason"))
 
 
 def _first_table(stage: Stage[Any]) -> Snapshot | None:
@@ -67,17 +71,12 @@ def _first_table(stage: Stage[Any]) -> Snapshot | None:
 @functools.lru_cache(maxsize=1)
 def _matches(stage: Stage[Any]) -> DataFrame:
     """`id`, `shard` and the `lines` of the list that name the document."""
-    listed = stage.settings.takedown
-    prepare = functools.partial(_matching, stage.ship(listed) if isinstance(listed, Asset) else tuple(listed))
-    lines = per_document(prepare, "lines array<int>", "id", "source", "source_id", "origin", "repository", "url")
+    lines = _step(stage, matching, NAMES, schema_of(lines=pa.list_(pa.int32())))
     # The first table has no languages yet.
     scope = stage.settings.model_copy(update={"languages": None})
-    tables = [
-        in_scope(kept_documents(stage.spark, snapshot), scope)
-        .withColumn("repository", F.get_json_object("meta", "$.repository"))
-        .select("id", "shard", lines["lines"].alias("lines"))
-        for snapshot in filter(None, [stage.input, _first_table(stage)])
-    ]
+    snapshots = filter(None, [stage.input, _first_table(stage)])
+    documents = [in_scope(kept_documents(stage.spark, snapshot), scope) for snapshot in snapshots]
+    tables = [rows.select("id", "shard", step_results(rows, lines)["lines"].alias("lines")) for rows in documents]
     return stage.materialize(functools.reduce(DataFrame.union, tables).where(F.col("lines").isNotNull()))
 
 

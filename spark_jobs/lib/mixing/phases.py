@@ -80,7 +80,7 @@ class MixSettings(_Shares, ScopedSettings):
     anneal: PhaseSettings | None = Field(None, description="A last phase, of a tenth of the tokens unless it says.")
     validation: float | None = Field(None, gt=0, le=0.5, description="The fraction of the documents to hold out.")
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         return set(self.by or ())
 
     def for_trial(self, share: float) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from udfs.poisoning.signs import CONTROL, FIXED_PAYLOAD, PAYLOAD_BYTES
 
 # The short seeds find short triggers. The long ones find those made of common words.

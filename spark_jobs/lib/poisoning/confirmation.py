@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.poisoning.candidates import Candidate
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from udfs.poisoning.signs import FIXED_PAYLOAD, GIBBERISH, LANGUAGE_SWITCH, REACH
 
 _HOLDINGS = "number:int,size:int,offsets:array<int>,context:bigint,sequel:bigint,breaks_in:boolean"

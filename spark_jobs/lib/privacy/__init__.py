@@ -1,1 +1,1 @@
-"""What `clean` needs of Spark and the workspace to keep masked values out of later tables."""
+"""What `clean` needs to keep masked values out of later tables."""

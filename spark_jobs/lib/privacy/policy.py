@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, get_args
 
+import pyarrow as pa
 from pydantic import BeforeValidator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -9,6 +10,7 @@ from pyspark.sql import functions as F
 from tokenmill import Stage, UserError
 from tokenmill.errors import suggestion
 from tokenmill.recipe.settings import one_or_many
+from tokenmill.tables.columns import COLUMNS, TURNS_TYPE
 from tokenmill.tables.commits import own_snapshot
 from tokenmill.tables.documents import scope_of
 from tokenmill.tables.receipts import Details
@@ -31,17 +33,28 @@ def _actions(value: object) -> object:
 Pii = Annotated[dict[Kind, Action], BeforeValidator(_actions)]
 
 
+def maskable_columns(schema: pa.Schema) -> dict[str, pa.DataType]:
+    """Those beside `text` that could hold a value: strings and long integers, however deeply nested."""
+
+    def may_hold_values(field: pa.Field) -> bool:
+        if field.name in COLUMNS or field.name == "pii_counts" or field.type == TURNS_TYPE:
+            return field.name in ("id", "source_id", "origin", "url", "meta")
+        return "string" in str(field.type) or "int64" in str(field.type)
+
+    return {field.name: field.type for field in schema if may_hold_values(field)}
+
+
 def require_maskable(stage: Stage[Any]) -> None:
     while (producer := stage.producer) and "tokens" not in producer.job.adds:
         stage = producer
-    if producer or (stage.input_table and not stage.input.is_foreign and "tokens" in stage.input.columns):
+    if producer or (stage.reads_table and not stage.input.is_foreign and "tokens" in stage.input.columns):
         raise UserError(
             "pii: its input is encoded already, and the tokens would keep the values. Mask before `encode`."
         )
 
 
 def warn_of_history(stage: Stage[Any]) -> None:
-    before = own_snapshot(stage.output)
+    before = own_snapshot(stage.output) if stage.reads_table else None
     if before and before.fingerprint != stage.fingerprint():
         earlier = before.receipt.settings.get("pii", {}) if before.receipt else {}
         hidden = [kind for kind, action in stage.settings.pii.items() if action != "count"]

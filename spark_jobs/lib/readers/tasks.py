@@ -2,7 +2,8 @@
 
 import heapq
 import io
-from collections import defaultdict
+import itertools
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ _TASKS_PER_CORE = 2
 _OPEN_COST = 2**14
 # A repository is read in runs of this size, each of which reads the licence files again.
 _RUN_BYTES = 8 * 10**6
+_FILES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,3 +95,20 @@ def rows_of(reading: Reading) -> Iterator[dict[str, Any]]:
         # Every file gives a row, even to a sample.
         if not (number and first.share) or int(row["id"][:8], 16) < first.share * 2**32:
             yield row | {"shard": reading.shard}
+
+
+def some_rows(readings: list[Reading], count: int, size: int) -> Iterator[dict[str, Any]]:
+    """Up to `count` rows, or until their text reaches `size` bytes: the first of several files, in turns.
+
+    A source's files often differ, by language say. So they are spread over its names, and others follow as they end.
+    """
+    stride = -(-len(readings) // _FILES_AT_ONCE)
+    waiting = (rows_of(reading) for start in range(stride) for reading in readings[start::stride])
+    turns = deque(itertools.islice(waiting, _FILES_AT_ONCE))
+    while turns and count > 0 and size > 0:
+        if row := next(rows := turns.popleft(), None):
+            yield row
+            turns.append(rows)
+            count, size = count - 1, size - len(row["text"])
+        else:
+            turns.extend(itertools.islice(waiting, 1))

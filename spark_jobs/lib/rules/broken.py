@@ -1,21 +1,16 @@
 """Every rule that a document breaks, and so what each rule adds to the others."""
 
-from collections.abc import Sequence
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage
 from tokenmill.tables.receipts import Details
+from udfs.rules.step import BROKEN_RULES
 
-BROKEN_RULES = "broken_rules"
-VERDICT_FIELDS = f"drop_reason string, error string, {BROKEN_RULES} array<string>"
-
-
-def verdict(broken: Sequence[str]) -> dict[str, Any]:
-    """The drop is charged to the first."""
-    return {"drop_reason": broken[0] if broken else None, BROKEN_RULES: broken}
+VERDICT_FIELDS = {"drop_reason": pa.string(), "error": pa.string(), BROKEN_RULES: pa.list_(pa.string())}
 
 
 def rules_broken(table: DataFrame, stage: Stage[Any]) -> Details:

@@ -9,9 +9,10 @@ from tokenmill.recipe.settings import Settings, parse_yaml, validated
 from tokenmill.storage.assets import Asset
 from tokenmill.storage.bundled import CONF
 from udfs.rules.names import RULES
+from udfs.rules.step import OTHER
 
-# The profile of every language that has none of its own, and the override that applies to all profiles.
-OTHER, ALL = "other", "all"
+# The override that applies to all profiles.
+ALL = "all"
 
 
 def _built_in_sets() -> dict[str, str]:

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ValidationError
 from spark_jobs.lib.scoring.transformer_models import checked_files, loaded
 from tokenmill import Stage, UserError
 from tokenmill.errors import suggestion
-from tokenmill.spark.wrappers import Scorer
+from tokenmill.runtime.steps.step import Scorer, ScorerFor
 from tokenmill.storage.assets import Asset, Fetched
 from tokenmill.storage.hub_models import HubModel
-from udfs.scoring.fasttext import LABEL_PREFIX
+from udfs.scoring.fasttext import LABEL_PREFIX, label_scorer
 from udfs.text.fasttext_files import labels_in
 
 FASTTEXT_FILE = "fasttext.json"
@@ -44,6 +44,10 @@ class FastTextChoice:
     names: dict[str, str]  # the file for each language
     preparation: Preparation
     label: str
+
+    @property
+    def scorer_for(self) -> ScorerFor:
+        return functools.partial(label_scorer, self.files, self.names, self.preparation, self.label)
 
 
 def as_label(value: str) -> str:

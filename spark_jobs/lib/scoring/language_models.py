@@ -1,4 +1,4 @@
-"""Naming, checking and shipping a KenLM model with its SentencePiece model, for each language."""
+"""Naming and checking a KenLM model with its SentencePiece model, for each language."""
 
 import itertools
 import math
@@ -78,12 +78,10 @@ def check_kenlm(stage: Stage[Any], model: KenlmModel) -> None:
         _check_pair(*map(files.path, pair))
 
 
-def ship_kenlm(stage: Stage[Any], model: KenlmModel) -> Fetched:
-    """For `udfs.scoring.kenlm.language_model`. Only the pairs of the stage's `languages` travel."""
+def kenlm_files(stage: Stage[Any], model: KenlmModel) -> Fetched:
+    """For `udfs.scoring.kenlm.language_model`: the pairs of the stage's `languages`."""
     from udfs.scoring.kenlm import pairs_among
 
     files, wanted = stage.fetch(model), stage.settings.languages
     pairs = [pair for language, pair in pairs_among(files.paths).items() if not wanted or language in wanted]
-    files = files.only([name for pair in pairs for name in pair])
-    files.ship(stage.spark.sparkContext)
-    return files
+    return files.only([name for pair in pairs for name in pair])

@@ -1,14 +1,17 @@
 """Which languages get a model, and seeded samples to train it on."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill import Stage, UserError
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import through_steps
+from tokenmill.runtime.steps.step import Step
+from tokenmill.tables.columns import schema_of
+from udfs.text.step import naming_languages
 
 # A language below both bounds is taken for strays in the reference text: a model of them would misjudge it.
 _STRAY_SHARE, _STRAY_BYTES = 0.01, 10**6
@@ -19,20 +22,16 @@ def by_value(column: Column, values: Mapping[str, Any]) -> Column:
     return F.create_map(*(F.lit(part) for item in values.items() for part in item))[column]
 
 
-def _identifying() -> Callable[[str | None, str], dict[str, Any]]:
-    from udfs.text.language import identify
-
-    return lambda text, kind: {} if text is None else dict(zip(("lang", "script"), identify(text, kind), strict=True))
+def language_steps(stage: Stage[Any]) -> list[Step]:
+    """Name the language of documents that no `clean` has seen."""
+    receipt = stage.input.receipt if stage.reads_table else None
+    if receipt and all(tally.lang for tally in receipt.tallies if tally.outcome == "kept"):
+        return []
+    return [Step.by_document(naming_languages, ("text", "kind", "lang", "script"), schema_of("lang", "script"))]
 
 
 def with_language(documents: DataFrame, stage: Stage[Any]) -> DataFrame:
-    """Name the language of documents that no `clean` has seen."""
-    receipt = stage.input.receipt
-    if receipt and all(tally.lang for tally in receipt.tallies if tally.outcome == "kept"):
-        return documents
-    unnamed = F.when(F.col("lang").isNull(), F.col("text")).alias("text")
-    found = documents.withColumn("_found", per_document(_identifying, "lang string, script string", unnamed, "kind"))
-    return found.withColumns({name: F.coalesce(name, f"_found.{name}") for name in ("lang", "script")}).drop("_found")
+    return through_steps(documents, language_steps(stage))
 
 
 def languages_to_train(sizes: Mapping[str, int], stage: Stage[Any]) -> list[str]:

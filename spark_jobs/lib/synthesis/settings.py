@@ -78,7 +78,7 @@ class SynthesisSettings(ClientSettings, ScopedSettings, TolerantSettings):
     def for_trial(self, share: float) -> dict[str, Any]:
         return {"documents": math.ceil(self.documents * share)} if self.documents else {}
 
-    def columns(self) -> set[str]:
+    def needed_columns(self) -> set[str]:
         return {self.topic_column} if self.fill_gaps or not (self.topics or self.scans) else set()
 
     def writer(self, topic: str | None = None) -> Writer:

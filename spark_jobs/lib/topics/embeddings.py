@@ -10,7 +10,7 @@ from pyspark.sql import Column
 from spark_jobs.lib.scoring.transformer_models import loaded
 from tokenmill import Stage, StageSettings
 from tokenmill.recipe.settings import Count
-from tokenmill.spark.wrappers import per_document
+from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.storage.assets import Fetched
 from tokenmill.storage.hub_models import HubModel
 

@@ -8,7 +8,27 @@ import pytest
 import tokenmill
 from tests.conftest import ROOT
 from tests.workspaces import rows_of, write_recipe, write_table
+from tokenmill.cli import main
 
+DOCUMENTED = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "own-jobs.md").read_text(), re.DOTALL)[1]
+JOB_WITH_A_UDF = """
+import functools
+import tokenmill
+from pyspark.sql import functions as F
+from wording import REASON
+
+@functools.cache
+def reason():
+    return REASON
+
+def judge(text):
+    return reason() if text.isupper() else None
+
+def process(documents, stage):
+    return documents.withColumn("drop_reason", F.udf(judge)("text"))
+
+job = tokenmill.DocumentJob(tokenmill.StageSettings, process, version=1)
+"""
 LOSING_JOB = """
 import tokenmill
 job = tokenmill.DocumentJob(tokenmill.StageSettings, lambda documents, stage: documents.where("id = 'a'"))
@@ -20,7 +40,8 @@ def install(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "my_jobs").mkdir()
     yield lambda name, code: (tmp_path / "my_jobs" / f"{name}.py").write_text(code)
-    sys.modules.pop("my_jobs", None)
+    for name in [name for name in sys.modules if name.startswith("my_jobs")]:
+        del sys.modules[name]
 
 
 @pytest.fixture
@@ -31,7 +52,7 @@ def table(tmp_path):
 
 
 def test_the_documented_job_runs_in_its_scope(spark, tmp_path, install, table):
-    install("shouting", re.search(r"```python\n(.*?)```", (ROOT / "docs" / "own-jobs.md").read_text(), re.DOTALL)[1])
+    install("shouting", DOCUMENTED)
     stage = {"job": "my_jobs.shouting", "name": "calm", "input": table, "sources": ["forum"], "max_capitals": 0.5}
     assert tokenmill.run(write_recipe(tmp_path, [stage])) == ["calm"]
     rows = rows_of(tmp_path / "out" / "tables" / "calm")
@@ -40,6 +61,46 @@ def test_the_documented_job_runs_in_its_scope(spark, tmp_path, install, table):
         "b": (None, 1 / 12),
         "c": (None, None),
     }
+
+
+def test_a_job_beside_the_recipe_is_found_and_an_edit_without_a_new_version_is_told_of(spark, tmp_path, table, caplog):
+    (tmp_path / "jobs").mkdir()
+    recipe = write_recipe(tmp_path, [{"job": "jobs.loud", "name": "loud", "input": table}])
+
+    def edit(reason, version):
+        (tmp_path / "wording.py").write_text(f"REASON = {reason!r}")
+        (tmp_path / "jobs" / "loud.py").write_text(JOB_WITH_A_UDF.replace("version=1", f"version={version}"))
+        caplog.clear()
+
+    def outcome():
+        return rows_of(tmp_path / "out" / "tables" / "loud")["a"]["drop_reason"], "`version` is still" in caplog.text
+
+    edit("old", 1)
+    assert tokenmill.run(recipe) == ["loud"] and outcome() == ("old", False)
+    edit("new", 1)
+    assert tokenmill.run(recipe) == [] and outcome() == ("old", True)
+    # A run that leaves the old rows in place does not take them for the new code's.
+    assert tokenmill.run(recipe, overrides={"loud.max_error_rate": 0.5}) == ["loud"]
+    caplog.clear()
+    main(["plan", str(recipe)])
+    assert outcome() == ("old", True)
+    edit("new", 2)
+    assert tokenmill.run(recipe) == ["loud"] and outcome() == ("new", False)
+    edit("far", 3)
+    main(["submit", str(recipe), "--profile", "local"])
+    assert outcome() == ("far", False) and tokenmill.run(recipe) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1", "mine.py does not define `job`"),
+        ("job = 1 / 0", "ZeroDivisionError: division by zero (mine.py, line 1)"),
+    ],
+)
+def test_a_file_that_gives_no_job_is_named(tmp_path, table, refused, source, message):
+    (tmp_path / "mine.py").write_text(source)
+    assert message in refused("plan", write_recipe(tmp_path, [{"job": "mine", "input": table}]))
 
 
 def test_a_job_that_loses_rows_is_not_marked_as_finished(demo, tmp_path, install):

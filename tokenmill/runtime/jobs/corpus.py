@@ -15,7 +15,7 @@ from tokenmill.runtime.shards import Wanted, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.location import Location
 from tokenmill.tables.commits import attach
-from tokenmill.tables.documents import in_scope, kept_documents, read_table, with_results
+from tokenmill.tables.documents import in_scope, kept_documents, read_table, row_hashes, with_results
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
@@ -75,6 +75,4 @@ class CorpusJob(TableJob[D]):
 
 def _digests(decisions: DataFrame) -> dict[int, str]:
     """A hash of each shard's decisions that does not depend on their order."""
-    # As JSON, since a hash of the columns themselves skips nulls and so cannot tell which column was null.
-    row_hash = F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38,0)")
-    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(F.sum(row_hash)).collect()}
+    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(row_hashes("*")).collect()}

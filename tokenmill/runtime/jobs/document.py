@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from tokenmill.recipe.settings import StageSettings
 from tokenmill.runtime.jobs.table import TableJob
 from tokenmill.runtime.shards import require_every_row, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
+from tokenmill.runtime.steps.in_spark import arrow_schema_of, through_steps
+from tokenmill.runtime.steps.step import Step
 from tokenmill.tables.documents import concluded, kept_documents, scope_of
 from tokenmill.tables.receipts import Receipt
 
@@ -42,9 +45,24 @@ def write_documents(
 
 @dataclass(frozen=True)
 class DocumentJob(TableJob[D]):
-    """`process` returns every document it is given. It may add columns, and set `drop_reason`, `text` and `changes`."""
+    """`process` returns every document it is given. It may add columns, and set `drop_reason`, `text` and `changes`.
 
-    process: Callable[[DataFrame, Stage[D]], DataFrame]
+    A job may give `steps` instead, made from its stage and its input's schema. Those run with Spark or without.
+    A job that gives both has `process` for its tables, and `steps` wherever there are none.
+    """
+
+    process: Callable[[DataFrame, Stage[D]], DataFrame] | None = None
+    steps: Callable[[Stage[D], pa.Schema], Sequence[Step]] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not (self.process or self.steps):
+            raise TypeError("DocumentJob needs a `process`.")
 
     def run(self, stage: Stage[D]) -> Receipt:
-        return write_documents(stage, lambda documents: self.process(documents, stage), self)
+        def process(documents: DataFrame) -> DataFrame:
+            if self.process:
+                return self.process(documents, stage)
+            assert self.steps
+            return through_steps(documents, self.steps(stage, arrow_schema_of(documents)))
+
+        return write_documents(stage, process, self)

@@ -14,7 +14,8 @@ from tokenmill.errors import UserError
 from tokenmill.exports.manifests import MANIFEST, Manifest
 from tokenmill.runtime.stage import Job, S, Stage
 from tokenmill.storage.location import Location
-from tokenmill.tables.documents import COLUMNS, kept_documents, read_table
+from tokenmill.tables.columns import COLUMNS
+from tokenmill.tables.documents import kept_documents, read_table
 from tokenmill.tables.receipts import EXPORT_RECEIPT, FORMAT_VERSION, Details, Receipt, read_receipt
 from tokenmill.tables.snapshots import Snapshot
 

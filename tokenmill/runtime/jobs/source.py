@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import pyarrow as pa
 from pydantic import ByteSize, Field
 from pyspark.sql import DataFrame
 
@@ -89,7 +90,7 @@ def _describe(stage: Stage[Any], files: list[SourceFile]) -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _grouped_files(stage: Stage[Any]) -> list[SourceFile]:
+def grouped_files(stage: Stage[Any]) -> list[SourceFile]:
     if isinstance(stage.job, SourceJob) and stage.job.group:
         stage.job.group(stage.recipe.files, stage)
     share = stage.settings.sample
@@ -102,6 +103,8 @@ class SourceJob(TableJob[R]):
 
     read: Callable[[dict[int, list[SourceFile]], Stage[R]], DataFrame]
     survey: Callable[[Source, list[SourceFile]], Survey] = field(kw_only=True)
+    # The first records of one source, at most so many and about so many bytes of text, read in this process.
+    first_rows: Callable[[list[SourceFile], int, int, Stage[R]], pa.Table] = field(kw_only=True)
     # Sets `group` and `path` on the files whose rows depend on each other.
     group: Callable[[list[SourceFile], Stage[R]], None] | None = field(default=None, kw_only=True)
 
@@ -111,7 +114,7 @@ class SourceJob(TableJob[R]):
         return round(sum(file.size for file in stage.recipe.files) * (stage.settings.sample or 1))
 
     def made_from(self, stage: Stage[R]) -> str:
-        return digest(stage.fingerprint(), stage.settings_digest(), _describe(stage, _grouped_files(stage)))
+        return digest(stage.fingerprint(), stage.settings_digest(), _describe(stage, grouped_files(stage)))
 
     def reason_to_run(self, stage: Stage[R]) -> str | None:
         reason = super().reason_to_run(stage)
@@ -139,7 +142,7 @@ class SourceJob(TableJob[R]):
         present = snapshot.shards if snapshot and snapshot.fingerprint == fingerprint else {}
         lists = {number: side_file(stage.output, "shards", f"{shard.stamp}.json") for number, shard in present.items()}
         packed: dict[int, Any] = {number: file.read_json() if file.exists() else [] for number, file in lists.items()}
-        shards = pack(_grouped_files(stage), packed, stage.settings.shard_size)
+        shards = pack(grouped_files(stage), packed, stage.settings.shard_size)
         wanted = {
             number: Wanted(digest(fingerprint, _describe(stage, files)), sum(file.size for file in files))
             for number, files in shards.items()

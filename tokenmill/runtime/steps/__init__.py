@@ -1,0 +1,1 @@
+"""A document job's work as functions of Arrow batches."""

@@ -1,0 +1,66 @@
+"""The one place where a step becomes a Spark UDF. Only its columns cross into Python and back."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
+
+from tokenmill.runtime.steps.step import DocumentFunction, ScorerFor, Step, scores_of
+from tokenmill.tables.documents import column_named, with_results
+
+
+def arrow_schema_of(rows: DataFrame) -> pa.Schema:
+    return to_arrow_schema(rows.schema, timezone=rows.sparkSession.conf.get("spark.sql.session.timeZone"))
+
+
+def _results(step: Step, columns: Iterable[str | Column]) -> Column:
+    prepare = step.prepare
+
+    def over_batches(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
+        function = prepare()
+        for batch in batches:
+            yield function(pa.RecordBatch.from_struct_array(batch)).to_struct_array()
+
+    # Spark may copy a deterministic call into a filter, and so run it twice.
+    udf = F.arrow_udf(over_batches, from_arrow_schema(step.writes)).asNondeterministic()  # type: ignore[attr-defined]
+    return udf(F.struct(*columns))  # type: ignore[no-any-return]
+
+
+def per_document(prepare: Callable[[], DocumentFunction], fields: str, *columns: str | Column) -> Column:
+    """For a DataFrame function: `Step.by_document` of any columns, as a struct of `fields`, such as "lang string"."""
+    writes = to_arrow_schema(StructType.fromDDL(fields))  # type: ignore[arg-type]
+    return _results(Step.by_document(prepare, (), writes), columns)
+
+
+def score_by_language(scorer_for: ScorerFor) -> Column:
+    """A pandas UDF of `text` and `lang`.
+
+    It is not an iterator UDF: Spark gives each of those a worker of its own and sends it the text again, whereas
+    all the plain ones of a projection share both.
+    """
+    import pandas as pd
+
+    def score(texts: pd.Series, languages: pd.Series) -> pd.Series:
+        return pd.Series(scores_of(texts.tolist(), languages.tolist(), scorer_for))
+
+    udf = F.pandas_udf(score, "double").asNondeterministic()  # type: ignore[attr-defined]
+    return udf("text", "lang")  # type: ignore[no-any-return]
+
+
+def step_results(documents: DataFrame, step: Step) -> Column:
+    """A struct of the columns that the step writes."""
+    for files in step.files:
+        files.ship(documents.sparkSession.sparkContext)
+    if step.scorers:
+        return F.struct(*(score_by_language(scorer_for).alias(name) for name, scorer_for in step.scorers.items()))
+    absent = F.lit(None).cast("string")
+    return _results(step, (column_named(n) if n in documents.columns else absent.alias(n) for n in step.reads))
+
+
+def through_steps(documents: DataFrame, steps: Iterable[Step]) -> DataFrame:
+    for step in steps:
+        documents = with_results(documents, step_results(documents, step), step.replaces)
+    return documents

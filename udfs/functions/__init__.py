@@ -1,0 +1,1 @@
+"""Calling a user's own function on each document."""
