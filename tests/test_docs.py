@@ -6,7 +6,7 @@ from tokenmill.recipe.settings import parse_yaml
 from tokenmill.runtime.recipes import build_recipe
 from tokenmill.storage.location import Location
 
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [*ROOT.glob("README*.md"), ROOT / "examples" / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
 def test_the_settings_page_is_current():
