@@ -1,4 +1,5 @@
 import email.utils
+import gzip
 import json
 import socket
 import threading
@@ -8,7 +9,7 @@ from collections import Counter
 import pytest
 
 from spark_jobs.lib.endpoints import client as client_module
-from spark_jobs.lib.endpoints import store
+from spark_jobs.lib.endpoints import store, transport
 from spark_jobs.lib.endpoints.client import Client, NoAnswer, Request
 from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
 from spark_jobs.lib.endpoints.transport import seconds_to_wait
@@ -109,6 +110,32 @@ def test_retry_after_holds_back_every_request(ask):
     with serving(lambda seen: once.pop() if once else "ok") as server:
         assert ask(server.url, ["a", "b"], retries=0, concurrency=1)[1] == "ok"
     assert server.seen[1].prompt == "b" and server.seen[1].time - server.seen[0].time >= 0.5
+
+
+def test_being_told_to_slow_down_costs_no_retry_while_others_get_through(ask):
+    turns, others = threading.Semaphore(0), iter(numbered(12))
+
+    def script(seen):
+        if seen.prompt != "slowed":
+            turns.acquire(timeout=30)
+            return "ok"
+        if next(others, None) is None:
+            return "at last"
+        turns.release()
+        time.sleep(0.05)
+        return raw(429)
+
+    with serving(script) as server:
+        assert ask(server.url, ["slowed", *numbered(12)], retries=5)[0] == "at last"
+
+
+def test_a_reply_has_a_limit_and_is_never_unpacked(ask, monkeypatch):
+    monkeypatch.setattr(transport, "_MOST_REPLY_BYTES", 1000)
+    packed = gzip.compress(json.dumps({"choices": [{"text": "a" * 10**5}]}).encode())
+    script = {"long": "a" * 1000, "packed": raw(200, packed, Content_Encoding="gzip")}
+    with serving(lambda seen: script.get(seen.prompt, "ok")) as server:
+        _, long, unpacked = ask(server.url, ["fine", *script], retries=0)
+    assert "over 1,000 bytes" in long.error and "no completion" in unpacked.error
 
 
 def test_retry_after_is_seconds_or_a_date():

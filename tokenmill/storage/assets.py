@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shutil
 import tempfile
-import urllib.request
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from pyspark import SparkContext, SparkFiles
 
 from tokenmill.errors import UserError
 from tokenmill.storage.digests import digest, file_checksum
+from tokenmill.storage.downloads import WebFile
 from tokenmill.storage.location import Location, cache_folder
 
 _LARGE_FILE = 10**8
@@ -160,12 +160,11 @@ def _from_web(url: str) -> Path:
     path = cache_folder("files") / digest(url)
     if not path.exists():
         try:
-            with urllib.request.urlopen(url, timeout=60) as response, Location(str(path)).create() as target:
-                shutil.copyfileobj(response, target)
-                if response.length:
-                    raise OSError("the download stopped short")
+            # Somebody is waiting to hear whether the address is right, so it is tried for seconds and not minutes.
+            with WebFile(url, is_encoded=True, retries=3) as source, Location(str(path)).create() as target:
+                shutil.copyfileobj(source, target)
         except OSError as error:
-            raise UserError(f"Cannot fetch {url}: {error}") from error
+            raise UserError(f"Cannot fetch {url}: {str(error).removeprefix(f'{url}: ')}") from error
     return path
 
 

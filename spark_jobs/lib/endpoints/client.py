@@ -12,10 +12,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
+import tenacity
+
 from spark_jobs.lib.endpoints.limits import Budget, Pace, Stopped
 from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
 from spark_jobs.lib.endpoints.store import AnswerStore
-from spark_jobs.lib.endpoints.transport import Answer, Passing, Rejected, Transport
+from spark_jobs.lib.endpoints.transport import Answer, Passing, Rejected, post
 from tokenmill.errors import UserError
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.digests import digest
@@ -87,7 +89,6 @@ class Client:
         self.counts = collections.Counter[str]()  # `new`, `stored`, and the reasons of `NoAnswer`
         self._settings, self._name = settings, name
         self._store = AnswerStore(folder)
-        self._transport = Transport(settings.timeout_seconds)
         self._stopping = threading.Event()
         self._pace = Pace(settings.requests_per_minute, self._stopping)
         self._budget = Budget(settings.token_budget, self._store.tokens)
@@ -182,19 +183,17 @@ class Client:
         finally:
             self._budget.settle(request.most_tokens, used)
 
+    def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> Answer:
+        self._pace.wait_for_turn()
+        return post(endpoint, body, self._settings.timeout_seconds)
+
     def _send(self, request: Request) -> Answer | NoAnswer:
-        body, url, failures, answered = request.body(), request.endpoint.url, 0, self.counts["new"]
-        while True:
-            self._pace.wait_for_turn()
-            try:
-                answer = self._transport.post(request.endpoint, body)
-            except Rejected as rejection:
-                return NoAnswer(REJECTED, str(rejection))
-            except Passing as error:
-                failure = error
-            else:
-                self._reached.add(url)
-                return answer
+        url, failures, answered = request.endpoint.url, 0, self.counts["new"]
+
+        def pause_after(attempt: Any) -> float:
+            """tenacity asks this after every failure, and only then whether to stop."""
+            nonlocal failures, answered
+            failure: Passing = attempt.outcome.exception()
             if failure.status:
                 self._reached.add(url)
             if failure.wait is not None:
@@ -202,10 +201,23 @@ class Client:
             # While others get through, being told to slow down is no sign that this request never will.
             failures += failure.status != 429 or self.counts["new"] == answered
             answered = self.counts["new"]
-            if failures > self._settings.retries:
-                if url not in self._reached and not str(failure).endswith("timed out"):
-                    raise UserError(f"Cannot reach {url} ({failure}).")
-                return NoAnswer(FAILED, str(failure))
-            if not failure.wait:
-                longest = min(_LONGEST_PAUSE_SECONDS, FIRST_PAUSE_SECONDS * 2 ** max(0, failures - 1))
-                self._stopping.wait(longest * random.uniform(0.5, 1))
+            longest = min(_LONGEST_PAUSE_SECONDS, FIRST_PAUSE_SECONDS * 2.0 ** max(0, failures - 1))
+            return 0 if failure.wait else longest * random.uniform(0.5, 1)
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Passing),
+            wait=pause_after,
+            stop=lambda _: failures > self._settings.retries,
+            sleep=self._stopping.wait,  # type: ignore[arg-type]
+            reraise=True,
+        )
+        try:
+            answer = retrying(self._post, request.endpoint, request.body())
+        except Rejected as rejection:
+            return NoAnswer(REJECTED, str(rejection))
+        except Passing as failure:
+            if url not in self._reached and not str(failure).endswith("timed out"):
+                raise UserError(f"Cannot reach {url} ({failure}).") from None
+            return NoAnswer(FAILED, str(failure))
+        self._reached.add(url)
+        return answer

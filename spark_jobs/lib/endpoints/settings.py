@@ -60,7 +60,7 @@ class Endpoint:
             return cls(url)
         if not (key := os.environ.get(api_key_env, "").strip()):
             raise UserError(f"api_key_env: the environment variable {api_key_env} is not set.")
-        # http.client would refuse such a header with an error that quotes it.
+        # httpx would refuse such a header with an error that quotes it.
         if not re.fullmatch(r"[!-~]+", key):
             raise UserError(f"api_key_env: {api_key_env} holds a space or another character that no key has.")
         return cls(url, key)

@@ -1,20 +1,18 @@
 """One request to an endpoint, and what its reply or its failure means."""
 
 import email.utils
-import http.client
 import json
 import math
 import re
 import time
-import urllib.error
-import urllib.request
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from spark_jobs.lib.endpoints.settings import Endpoint
 from tokenmill.errors import UserError
 
-_MOST_REPLY_BYTES, _BLOCK_BYTES = 2**25, 2**16
+_MOST_REPLY_BYTES = 2**25
 _ERROR_CHARS = 300
 _LONGEST_WAIT = 3600
 _PASSING = (408, 409, 425, 429)
@@ -50,11 +48,6 @@ class Passing(Exception):
         self.status, self.wait = status, wait
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any) -> None:
-        return None
-
-
 def seconds_to_wait(retry_after: str | None) -> float | None:
     """The header is a number of seconds or a date (RFC 9110, section 10.2.3)."""
     try:
@@ -68,37 +61,35 @@ def seconds_to_wait(retry_after: str | None) -> float | None:
     return max(seconds, 0) if math.isfinite(seconds) else None
 
 
-class Transport:
-    def __init__(self, timeout: float) -> None:
-        self.timeout = timeout
-        self.opener = urllib.request.build_opener(_NoRedirects)
+def post(endpoint: Endpoint, body: dict[str, Any], timeout: float) -> Answer:
+    import httpx
 
-    def post(self, endpoint: Endpoint, body: dict[str, Any]) -> Answer:
-        url = endpoint.url + ("/chat/completions" if "messages" in body else "/completions")
-        headers = {"Content-Type": "application/json", "User-Agent": "tokenmill"}
-        headers |= {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
-        deadline = time.monotonic() + self.timeout
-        try:
-            try:
-                with self.opener.open(request, timeout=self.timeout) as response:
-                    content = _read(response, deadline)
-            except urllib.error.HTTPError as error:
-                with error:
-                    raise _failure(error, _read(error, deadline), endpoint) from None
-        except (OSError, http.client.HTTPException) as error:
-            raise Passing(_quoted(f"{type(error).__name__}: {getattr(error, 'reason', error)}", endpoint)) from None
-        try:
-            return _answer(json.loads(content), endpoint)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            start = _quoted(content.decode(errors="replace"), endpoint)
-            raise Passing(f"the reply is no completion: {start}", http.HTTPStatus.OK) from None
+    from tokenmill.storage.web import web_client
+
+    url = endpoint.url + ("/chat/completions" if "messages" in body else "/completions")
+    headers = {"Content-Type": "application/json"} | (
+        {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    )
+    deadline = time.monotonic() + timeout
+    try:
+        # httpx's `json=` cannot spell half of a surrogate pair.
+        with web_client(timeout).stream("POST", url, content=json.dumps(body), headers=headers) as response:
+            content = _read(response.iter_raw(), deadline)
+    except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
+        raise Passing(_quoted(f"{type(error).__name__}: {error}", endpoint)) from None
+    if not response.is_success:
+        raise _failure(response.status_code, response.headers.get("Retry-After"), content, endpoint)
+    try:
+        return _answer(json.loads(content), endpoint)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        start = _quoted(content.decode(errors="replace"), endpoint)
+        raise Passing(f"the reply is no completion: {start}", response.status_code) from None
 
 
-def _read(response: Any, deadline: float) -> bytes:
+def _read(blocks: Iterator[bytes], deadline: float) -> bytes:
     """A socket's time-out starts afresh with every byte, so it alone would wait for ever on a reply that drips."""
     content = bytearray()
-    while block := response.read1(_BLOCK_BYTES):
+    for block in blocks:
         content += block
         if time.monotonic() > deadline:
             raise TimeoutError("timed out")
@@ -118,19 +109,19 @@ def _quoted(text: str, endpoint: Endpoint) -> str:
     return " ".join(_storable(text.replace("\\/", "/"), endpoint).split())[:_ERROR_CHARS]
 
 
-def _failure(error: urllib.error.HTTPError, content: bytes, endpoint: Endpoint) -> Exception:
-    advice = _HOPELESS.get(error.code)
+def _failure(status: int, retry_after: str | None, content: bytes, endpoint: Endpoint) -> Exception:
+    advice = _HOPELESS.get(status)
     # A complaint about a key may quote a part of it, which no search for the whole would find.
     detail = "" if advice == _KEY_ADVICE else _quoted(content.decode(errors="replace"), endpoint)
-    message = f"status {error.code}" + (f": {detail}" if detail else "")
+    message = f"status {status}" + (f": {detail}" if detail else "")
     if advice:
         return UserError(f"{endpoint.url} answered with {message}. {advice}")
-    if error.code < 500 and error.code not in _PASSING:
+    if status < 500 and status not in _PASSING:
         return Rejected(message)
-    wait = seconds_to_wait(error.headers["Retry-After"])
+    wait = seconds_to_wait(retry_after)
     if wait and wait > _LONGEST_WAIT:
         return UserError(f"{endpoint.url} asks for a wait of {wait / 3600:.1f} hours. Run the stage again then.")
-    return Passing(message, error.code, wait)
+    return Passing(message, status, wait)
 
 
 def _answer(reply: Any, endpoint: Endpoint) -> Answer:
