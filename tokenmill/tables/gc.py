@@ -42,22 +42,16 @@ def _is_superseded(entry: IndexEntry, table: Snapshot, entries: list[IndexEntry]
     return is_read and any(receipt and receipt.tallies for receipt in receipts)
 
 
-def _data_files(folder: Location) -> Iterator[tuple[Location, int]]:
-    for child, info in folder.children():
-        if info.is_file:
-            yield child, info.size
-        elif not child.name.startswith("_"):
-            yield from _data_files(child)
-
-
 def _stale(table: Snapshot) -> dict[Location, int]:
-    """Files that only old versions, or a run that was killed, refer to. Hadoop keeps a `.NAME.crc` beside each."""
-    live = {file.location for file in table.files}
-    return {
-        file: size
-        for file, size in _data_files(table.location)
-        if ".parquet" in file.name and file.parent / file.name.removeprefix(".").removesuffix(".crc") not in live
-    }
+    """The data files that VACUUM finds no use for: those of old versions, and of a run that was killed.
+
+    It only lists them. Left to delete, it would also take the `.NAME.crc` beside each live file, by which Hadoop
+    notices damage on a local disk, and whatever else a user keeps in the folder.
+    """
+    paths = table.delta.vacuum(retention_hours=0, dry_run=True, enforce_retention_duration=False, full=True)
+    data = [table.location / path for path in paths if path.endswith(".parquet")]
+    sizes = {file: file.info().size for one in data for file in (one.parent / f".{one.name}.crc", one)}
+    return {file: size for file, size in sizes.items() if size is not None}
 
 
 def find_garbage(workspace: Location, stages: Collection[str], dropped_too: bool = False) -> Iterator[Garbage]:

@@ -56,6 +56,23 @@ def test_a_dry_run_says_what_would_go(demo, no_spark, capsys):
     assert stored(demo) == before
 
 
+def test_what_a_killed_run_left_goes_and_nothing_beside_it(spark, collected, tmp_path, capsys):
+    workspace = shutil.copytree(collected, tmp_path / "a 工作 space")
+    table = workspace / "tables" / "encode"
+    (table / "notes.txt").write_text("A user's own.")
+    (table / "_tokenmill" / "side.parquet").touch()
+    before, rows = stored(table), rows_of(table)
+    (killed := table / "kept=true" / "shard=77").mkdir()
+    for name in ("part 文 100%.parquet", ".part 文 100%.parquet.crc"):
+        (killed / name).write_bytes(b"half a file")
+    main(["gc", str(workspace)])
+    assert "tables/encode" in capsys.readouterr().out
+    assert stored(table) == before and rows_of(table) == rows
+    assert spark.read.format("delta").load(str(table)).where("text IS NOT NULL").count() == len(rows)
+    for folder in workspace.glob("tables/*/kept=*/*"):
+        assert {f".{file.name}.crc" for file in folder.glob("*.parquet")} == {file.name for file in folder.glob(".*")}
+
+
 def test_text_is_made_again_for_just_the_shards_that_need_it(spark, tmp_path, refused):
     write_jsonl(tmp_path / "web" / "a.jsonl", ["A text that occurs twice."])
     write_jsonl(tmp_path / "web" / "b.jsonl", ["A text that nothing touches.", ""])
