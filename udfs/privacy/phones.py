@@ -77,6 +77,16 @@ def _accepted(scan: Scan, start: int, end: int, is_plain: object) -> bool:
     return scan.evidence.accepts(digits[-_LAST_DIGITS:], is_sure)
 
 
+def _is_in_use(spelt: str) -> bool:
+    """By today's numbering plans. They leave out old numbers and extensions, so this only settles a doubt."""
+    import phonenumbers
+
+    try:
+        return phonenumbers.is_valid_number(phonenumbers.parse(spelt))
+    except phonenumbers.NumberParseException:
+        return False
+
+
 def _international(scan: Scan, start: int, end: int) -> Iterator[Span]:
     for found in _INTERNATIONAL.finditer(scan.text, start, end):
         first, digits, last = found.start(), 0, found.start()
@@ -86,12 +96,13 @@ def _international(scan: Scan, start: int, end: int) -> Iterator[Span]:
                 break
             digits, last = digits + len(group[0]), group.end()
         spelt = scan.text[first:last]
-        if _TRIPLES.fullmatch(spelt):
+        if digits <= _FEWEST_DIGITS or _TRIPLES.fullmatch(spelt):
             continue
         is_sum = scan.follows(_OPERAND, first - (scan.text[first - 1 : first + 2] == " + "))
-        is_plain = digits >= 10 and not (_SUM_OR_DECIMAL.fullmatch(spelt) or is_sum)
+        is_doubtful = digits < 10 or (spelt[1:].isdigit() and _TEX.match(scan.text, last))
+        is_plain = not (_SUM_OR_DECIMAL.fullmatch(spelt) or is_sum) and (not is_doubtful or _is_in_use(spelt))
         is_grouped = digits >= 8 and spelt[1] != " " and len(_GROUP.findall(spelt)) > 2 and "." not in spelt
-        if digits > _FEWEST_DIGITS and _accepted(scan, first, last, is_plain or (is_grouped and "000" not in spelt)):
+        if _accepted(scan, first, last, is_plain or (is_grouped and "000" not in spelt)):
             yield Span(first, last, "phone")
 
 

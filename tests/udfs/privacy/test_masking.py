@@ -86,6 +86,18 @@ def test_a_cue_gives_a_value_away_there_and_afterwards(cue, value, mask):
     assert masked(f"{cue}{value}, so {value}") == f"{cue}{mask}, so {mask}"
 
 
+def test_the_numbering_plans_settle_a_short_number_and_one_in_a_formula():
+    assert masked("so +376712345, +677 40123 or +14155550134 \\quad") == "so <PHONE>, <PHONE> or <PHONE> \\quad"
+    for text in ("up +12345678 and +301234567", "\\phantom{=} +135116995760 \\cos x"):
+        assert masked(text) == text
+
+
+@pytest.mark.parametrize("value", ["+15555550134", "+447700900123", "+5215512345678", "+22501234567"])
+def test_a_number_that_no_plan_has_today_is_masked_all_the_same(value):
+    """Two from ranges kept for fiction, and two as Mexico and Côte d'Ivoire used to write them."""
+    assert masked(f"so {value} it is") == "so <PHONE> it is"
+
+
 def test_a_list_of_numbers_shares_its_area_code():
     assert masked("010-62751234、62751235，62751236 / 62751237。") == "<PHONE>、<PHONE>，<PHONE> / <PHONE>。"
 
