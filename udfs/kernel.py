@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core.caching import InTreeCacheLocator
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent
@@ -34,33 +34,43 @@ def _release_folder() -> Path:
     return _private_folder() / hashlib.sha256(sources).hexdigest()[:16]
 
 
-class _InstalledLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+class InstalledLocator(InTreeCacheLocator):  # type: ignore[misc]
     """A cluster unpacks the environment read-only, at a new path for each application.
 
     Numba names its caches by path. This one goes by content, so a machine compiles each release once.
     """
 
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        super().__init__(function, file)
+        self.subject = Path(file).parent.relative_to(_PACKAGE)
+
     def get_cache_path(self) -> str:
-        return str(_release_folder() / Path(self._py_file).parent.relative_to(_PACKAGE))
+        return str(_release_folder() / self.subject)
 
     def get_source_stamp(self) -> str:
         return _release_folder().name
 
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> Any:
-        return super().from_function(function, file) if Path(file).is_relative_to(_PACKAGE) else None
 
-
-# In a checkout, Numba's own way compiles only the files that were edited.
-if not ((_PACKAGE.parent / "pyproject.toml").exists() and os.access(_PACKAGE, os.W_OK)):
-    caching.CacheImpl._locator_classes.insert(0, _InstalledLocator)
+def _compiled(function: F, **options: bool) -> F:
+    """Numba reads NUMBA_CACHE_LOCATOR_CLASSES as it decorates, so other packages' functions keep their own caches."""
+    usual = numba.config.CACHE_LOCATOR_CLASSES
+    # In a checkout, Numba's own way compiles only the files that were edited.
+    if not ((_PACKAGE.parent / "pyproject.toml").exists() and os.access(_PACKAGE, os.W_OK)):
+        numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.InstalledLocator"
+    try:
+        return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = usual
 
 
 def kernel(function: F) -> F:
     """Compile on first call and keep the result on disk. Large tables are arguments, since globals are baked in."""
-    return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def inner_kernel(function: F) -> F:
-    """For one that is called for every word and allocates nothing. It does not count references to its arrays."""
-    return cast(F, numba.njit(cache=True, error_model="numpy", _nrt=False)(function))
+    """For one that is called for every word and allocates nothing. It does not count references to its arrays.
+
+    That splits words a fifth faster. No public option does it, which is why Numba's version has an upper bound.
+    """
+    return _compiled(function, _nrt=False)
