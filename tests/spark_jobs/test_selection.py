@@ -133,7 +133,7 @@ def test_classes_come_from_any_column(session, keys, classes):
     [
         ({"job": "select_documents"}, "give `where`, `top` or `resample`"),
         ({"job": "select_documents", "where": "scor > 1"}, "Did you mean 'score'"),
-        ({"job": "select_documents", "where": "score >"}, "not a SQL condition"),
+        ({"job": "select_documents", "where": "score >"}, "not an SQL condition"),
         ({"job": "select_documents", "where": "score > 1; DROP TABLE t"}, "one SQL condition"),
         ({"job": "select_documents", "where": "score > (SELECT 1)"}, "other documents"),
         ({"job": "select_documents", "where": "score > avg(score)"}, "other documents"),

@@ -1,4 +1,7 @@
-"""From Spark's SQL to a Python function of a row. sqlglot parses, and only the nodes named here are run."""
+"""From Spark's SQL to a Python function of a row. sqlglot parses, and only the nodes named here are run.
+
+Spark cannot judge a source's records: they have no schema, and are read where there may be no JVM.
+"""
 
 import math
 import operator
@@ -8,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError, SqlglotError
 
@@ -70,7 +73,7 @@ _OPERATIONS: dict[type, Callable[..., Any]] = {
 }
 _CASTS = (
     (exp.DataType.INTEGER_TYPES, strict(math.trunc, as_number)),
-    (exp.DataType.REAL_TYPES, as_number),
+    (exp.DataType.REAL_TYPES, strict(float, as_number)),
     (exp.DataType.TEXT_TYPES, as_text),
     ({exp.DataType.Type.BOOLEAN}, sql.as_truth),
     ({exp.DataType.Type.DATE}, strict(_day, as_time)),
@@ -110,17 +113,20 @@ class _Translator:
     def _matching(self, node: exp.Expr, escape: str = "\\") -> Evaluate:
         if not isinstance(text := self._constant(node.expression), str) or len(escape) != 1:
             raise ValueError(f"{_spelt(node)} needs a pattern in quotes, and an escape of one character")
+        is_like, fold = not isinstance(node, exp.RegexpLike), str.lower if isinstance(node, exp.ILike) else str
         try:
-            is_like = not isinstance(node, exp.RegexpLike)
-            pattern = sql.like(text, escape, isinstance(node, exp.ILike)) if is_like else re.compile(text)
+            pattern = sql.like(fold(text), escape) if is_like else re.compile(text)
         except re.error as error:
             raise ValueError(f"'{text}' is not a regular expression: {error}") from None
         find, wanted = pattern.match if is_like else pattern.search, not node.args.get("negate")
-        return self._applied(strict(lambda value: bool(find(value)) == wanted, as_text), node.this)
+        return self._applied(strict(lambda value: bool(find(fold(value))) == wanted, as_text), node.this)
 
     def _cast(self, node: exp.Cast) -> Evaluate:
         if (convert := next((convert for kinds, convert in _CASTS if node.to.this in kinds), None)) is None:
             raise ValueError(f"nothing can be cast to {_spelt(node.to)}")
+        if node.to.is_type("decimal"):
+            _, scale, *_ = *(int(size.name) for size in node.to.expressions), 0, 0
+            convert = strict(partial(sql.rounded, scale), as_number)
         if isinstance(node.this, exp.Literal) and convert(self._constant(node.this)) is None:
             raise ValueError(f"{_spelt(node.this)} is not a {_spelt(node.to)}; write dates as '2024-01-31'")
         return self._applied(convert, node.this)
@@ -164,17 +170,26 @@ def _check_comparison(node: exp.Expr, operands: list[exp.Expr]) -> None:
         raise ValueError(f"{_spelt(node)} names no field; put a field's name in backticks, not in quotes")
 
 
-def translate(expression: str) -> tuple[tuple[str, ...], Evaluate]:
-    """The fields that a condition names, and its truth given their values."""
-    translator = _Translator()
+def parse(expression: str) -> exp.Expr:
+    """Every `where` is read by this, a source's and a stage's. Raises ValueError."""
     try:
-        node = exp.condition(expression, dialect=_Dialect)
-        evaluate = translator.translate(node)
+        if any(token.token_type == TokenType.SEMICOLON for token in _Dialect().tokenize(expression)[:-1]):
+            raise ValueError("more than one SQL condition is not supported; join them with AND")
+        return exp.condition(expression, dialect=_Dialect)
     except ParseError as error:
         place = f" at `{error.errors[0]['highlight']}`" if error.errors else ""
         raise ValueError(f"'{expression}' is not an SQL condition: it goes wrong{place or ' at its start'}") from None
     except SqlglotError:
         raise ValueError(f"'{expression}' is not an SQL condition: is a quote left open?") from None
+    except RecursionError:
+        raise ValueError("the condition nests too deeply") from None
+
+
+def translate(expression: str) -> tuple[tuple[str, ...], Evaluate]:
+    """The fields that a condition names, and its truth given their values."""
+    translator, node = _Translator(), parse(expression)
+    try:
+        evaluate = translator.translate(node)
     except RecursionError:
         raise ValueError("the condition nests too deeply") from None
     if not translator.fields:

@@ -4,12 +4,13 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 _NUMBER = re.compile(r"\s*[+-]?(?:(\d{1,40})|(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)\s*", re.ASCII)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|\Z)")
 _YEAR_OR_MONTH = re.compile(r"\d{4}(?:-\d\d)?")
-_TRUTHS = {"true": True, "false": False, "t": True, "f": False, "yes": True, "no": False, "1": True, "0": False}
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 
 
 def as_scalar(value: Any) -> Any:
@@ -23,6 +24,14 @@ def as_number(value: Any) -> float | None:
     if isinstance(value, str) and (number := _NUMBER.fullmatch(value)):
         return int(value) if number[1] else float(value)
     return value if isinstance(value, int | float) else None
+
+
+def rounded(digits: int, number: float) -> float:
+    """As a cast to DECIMAL does it: a half goes away from zero."""
+    if isinstance(number, int):
+        return int(number)
+    whole = int(Decimal(str(number)).scaleb(digits).to_integral_value(ROUND_HALF_UP))
+    return float(whole / 10**digits) if digits else whole
 
 
 def as_text(value: Any) -> str | None:
@@ -101,7 +110,7 @@ def membership(items: list[Any]) -> Callable[[Any], bool | None]:
     return is_member
 
 
-def like(pattern: str, escape: str, ignore_case: bool) -> re.Pattern[str]:
+def like(pattern: str, escape: str) -> re.Pattern[str]:
     """The first place that fits each part between two `%` is as good as any, so none is tried again."""
     parts = [""]
     for escaped, character in re.findall(f"({re.escape(escape)})?(.)", pattern, re.DOTALL):
@@ -111,7 +120,7 @@ def like(pattern: str, escape: str, ignore_case: bool) -> re.Pattern[str]:
             parts[-1] += "." if character == "_" and not escaped else re.escape(character)
     middle = "".join(f"(?>.*?{part})" for part in parts[1:-1])
     end = f".*{parts[-1]}" if len(parts) > 1 else ""
-    return re.compile(rf"\A{parts[0]}{middle}{end}\Z", re.DOTALL | (re.IGNORECASE if ignore_case else 0))
+    return re.compile(rf"\A{parts[0]}{middle}{end}\Z", re.DOTALL)
 
 
 def strict(function: Callable[..., Any], convert: Callable[[Any], Any]) -> Callable[..., Any]:

@@ -10,15 +10,11 @@ from tokenmill import UserError
 
 def columns_in(condition: str) -> set[str]:
     """Raises ValueError for what is not SQL, looks beyond its own row, or gives another answer each time."""
-    import sqlglot
     from sqlglot import exp
 
-    try:
-        trees = sqlglot.parse(condition, dialect="spark")
-    except sqlglot.errors.SqlglotError as error:
-        raise ValueError(f"it is not a SQL condition: {str(error).splitlines()[0]}") from None
-    if len(trees) != 1 or not isinstance(tree := trees[0], exp.Condition | exp.Escape):
-        raise ValueError("it must be one SQL condition, such as perplexity < 500")
+    from udfs.readers.where_sql import parse
+
+    tree = parse(condition)
     if found := tree.find(exp.Query, exp.Window, exp.Avg, exp.Count, exp.Max, exp.Median, exp.Min, exp.Sum):
         raise ValueError(f"{found.sql('spark')} looks at other documents; `top` and `bucket_scores` do that")
     if found := tree.find(exp.Rand, exp.Randn, exp.Uuid, exp.CurrentDate, exp.CurrentTimestamp):
