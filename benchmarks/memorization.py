@@ -16,7 +16,7 @@ from deltalake import DeltaTable, write_deltalake
 import tokenmill
 from benchmarks.data import data_folder, texts_in
 from tokenmill.cli.console import print_table
-from udfs.probing.scores import auc
+from udfs.scoring.metrics import auc
 from udfs.text.passages import cut_passages
 
 MODEL = "distilbert/distilgpt2"
@@ -58,7 +58,9 @@ def _figures(table: Path) -> dict[str, Any]:
     seen, unseen = ([row for row in rows if row["source"] == source] for source in ("trained", "held_out"))
     # A passage with too few terms counts as one of which nothing was restored.
     figures = {
-        title: round(auc(*([row[column] or 0 for row in half] for half in (seen, unseen))), 3)
+        title: round(
+            auc([row[column] or 0 for row in seen + unseen], [True] * len(seen) + [False] * len(unseen)) or 0, 3
+        )
         for title, column in (("AUC", "score"), ("Min-K% AUC", "min_k"))
     }
     return figures | {

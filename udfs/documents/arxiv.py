@@ -16,7 +16,7 @@ from udfs.documents.pdf import pdf_record
 from udfs.records.decompression import DecompressionBombError
 from udfs.records.members import BLOCK_BYTES, Allowance, Member, is_tar, tar_members
 from udfs.records.records import InputFile, ReadOptions, Record, damage_from, damaged
-from udfs.records.streams import StorageError, encoding_of, open_bytes
+from udfs.records.streams import NOT_DAMAGE, encoding_of, open_bytes
 
 _SOURCE_SUFFIXES = ("", ".tex", ".ltx", ".latex", ".sty", ".txt", ".def", ".inc")
 # A paper's figures may make it this many times `max_record_size`.
@@ -60,7 +60,7 @@ def _record(number: int, file: InputFile, options: ReadOptions) -> Record:
         record = damaged(number, b"", refusal.reason, str(refusal))
     except DecompressionBombError:
         record = damaged(number, b"", "too_large", f"it unpacks to over {_UNPACKED_FACTOR} times `max_record_size`")
-    except (StorageError, MemoryError, ImportError):
+    except NOT_DAMAGE:
         raise
     except Exception as error:  # whatever a decompressor raises, it costs this paper alone
         record = damage_from(error, number)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from udfs.records.records import InputFile
-from udfs.records.streams import StorageError, open_bytes
+from udfs.records.streams import NOT_DAMAGE, StorageError, open_bytes
 
 MAGIC = b"7z\xbc\xaf\x27\x1c"
 # Real dumps shrink about five times.
@@ -64,7 +64,7 @@ def unpacked(file: InputFile, name: str) -> Iterator[InputFile]:
         damage = None
         try:
             _extract(stream, name, copy)
-        except (StorageError, MemoryError, ImportError):
+        except NOT_DAMAGE:
             raise
         except Exception as error:  # what came out before the damage is read first
             damage = error

@@ -15,7 +15,7 @@ from udfs.documents.html_text import html_text
 from udfs.documents.parsing import Refused
 from udfs.documents.seven_zip import unpacked
 from udfs.records.records import InputFile, ReadOptions, Record, damaged, too_large
-from udfs.records.streams import StorageError, open_text
+from udfs.records.streams import NOT_DAMAGE, StorageError, open_text
 from udfs.text.creative_commons import spdx_id
 
 _LAYOUT = Layout(root="posts", record="row", record_end="/>")
@@ -98,7 +98,7 @@ def read_stackexchange(file: InputFile, options: ReadOptions) -> Iterator[Record
             database.executescript(_SCHEMA)
             try:
                 yield from _store(file, options, database)
-            except (StorageError, MemoryError, ImportError, sqlite3.Error):
+            except (*NOT_DAMAGE, sqlite3.Error):
                 raise
             except Exception as error:  # the threads before the damage come first
                 damage = error

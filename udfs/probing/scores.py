@@ -16,10 +16,3 @@ def p_value(score: float, sorted_controls: Sequence[float], is_control: bool = F
     """The share of controls that score as high, counting the passage itself once."""
     as_high = len(sorted_controls) - bisect.bisect_left(sorted_controls, score)
     return (as_high + (not is_control)) / (len(sorted_controls) + (not is_control))
-
-
-def auc(scores: Sequence[float], controls: Sequence[float]) -> float:
-    """The chance that a passage scores above a control. A tie counts half."""
-    controls = sorted(controls)
-    below = sum(bisect.bisect_left(controls, score) + bisect.bisect_right(controls, score) for score in scores)
-    return below / (2 * len(scores) * len(controls))

@@ -17,7 +17,7 @@ from udfs.readers.repositories import Repository, in_memory, joining, notices_in
 from udfs.records.decompression import codec_of, unpacked_limit
 from udfs.records.members import BLOCK_BYTES, Allowance, Member, members_of
 from udfs.records.records import InputFile, Reader, ReadOptions, Record, damage_from, damaged
-from udfs.records.streams import StorageError, open_bytes
+from udfs.records.streams import NOT_DAMAGE, StorageError, open_bytes
 
 MAX_NESTING = 3
 
@@ -25,7 +25,6 @@ _ARCHIVE = re.compile(f"{ARCHIVE_SUFFIX}$", re.IGNORECASE)
 _HIDDEN = re.compile(r"(?:^|/)(?:\.(?!\./)|__MACOSX/)")
 _IN_MEMORY_BYTES = 2**24
 _ALL_NOTICES_BYTES = 2**28
-_NOT_DAMAGE = (StorageError, MemoryError, ImportError)
 
 Places = dict[str, tuple[Repository, str]]
 
@@ -62,7 +61,7 @@ def _up_to_damage() -> Iterator[None]:
     """For a first look: the reading that follows meets the same damage, and reports it."""
     try:
         yield
-    except _NOT_DAMAGE:
+    except NOT_DAMAGE:
         raise
     except Exception:
         return
@@ -172,7 +171,7 @@ class _Archive:
                 for record in self._records_of(member, name, None if copy else joiner):
                     record.file = (record.file or name) + copy
                     yield record
-            except _NOT_DAMAGE:
+            except NOT_DAMAGE:
                 raise
             except Exception as error:  # each decompressor has errors of its own
                 yield damage_from(error, 0, name + copy)
@@ -185,7 +184,7 @@ class _Archive:
         with joining(f"{self.file.name}/", self.options) as joiner:
             try:
                 yield from self._members(joiner)
-            except _NOT_DAMAGE:
+            except NOT_DAMAGE:
                 raise
             except Exception as error:
                 yield damage_from(error, 0, self.file.name)

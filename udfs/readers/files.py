@@ -24,7 +24,7 @@ from udfs.readers.repositories import read_source_file, uncompressed_name
 from udfs.readers.warc import read_warc
 from udfs.readers.where import apply_where
 from udfs.records.records import InputFile, Reader, ReadOptions, Record, damage_from, too_large
-from udfs.records.streams import StorageError
+from udfs.records.streams import NOT_DAMAGE
 
 READERS: dict[str, Reader] = {
     "jsonl": read_jsonl,
@@ -86,7 +86,7 @@ def read_records(file: InputFile, options: ReadOptions) -> Iterator[Record]:
         for last in reader(file, options):
             # A record that names its file has been through here, or through the reader of repositories.
             yield last if last.file else _judged(last, options)
-    except (StorageError, MemoryError, ImportError):
+    except NOT_DAMAGE:
         raise
     except Exception as error:  # each decompressor and parser has errors of its own
         yield damage_from(error, last.number + 1 if last else 0)

@@ -11,7 +11,7 @@ from udfs.readers.plain import KINDS, suffix_of
 from udfs.records.decompression import DecompressionBombError
 from udfs.records.members import Allowance, is_tar, tar_members
 from udfs.records.records import InputFile, Reader, ReadOptions, Record
-from udfs.records.streams import StorageError, open_bytes
+from udfs.records.streams import NOT_DAMAGE, open_bytes
 
 _HEAD_BYTES = 2**13
 _FIRST_MEMBERS, _FIRST_BYTES = 500, 2**26
@@ -92,7 +92,7 @@ def format_of(file: InputFile) -> str | None:
         return None
     try:
         return _format_by_content(file, suffix)
-    except (StorageError, MemoryError, ImportError):
+    except NOT_DAMAGE:
         raise
     except Exception:  # the reader that its name suggests will say what the damage is
         return "arxiv" if arxiv_id(name) else "stackexchange" if _POSTS_NAME.fullmatch(name) else None

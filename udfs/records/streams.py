@@ -33,6 +33,10 @@ class StorageError(Exception):
     """The storage failed, which says nothing about the file. It ends the task, so that no row records it for good."""
 
 
+# Any other error that a reader meets is its file's fault.
+NOT_DAMAGE = (StorageError, MemoryError, ImportError)
+
+
 class _Seekable(io.RawIOBase):
     def readable(self) -> bool:
         return True

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, RootModel, WrapValidator
 
+from spark_jobs.lib.tokenizing.passages import some_above_zero
 from tokenmill import Stage, UserError
 from tokenmill.recipe.settings import parse_yaml, validated
 from tokenmill.storage.assets import Asset
@@ -36,17 +37,11 @@ def _keys_as_text(shares: object) -> object:
     return {str(key).lower() if key is None or isinstance(key, bool) else str(key): shares[key] for key in shares}
 
 
-def _some_above_zero(shares: dict[str, float]) -> dict[str, float]:
-    if not any(shares.values()):
-        raise ValueError("at least one weight must be above 0")
-    return shares
-
-
 class _Shares(RootModel[dict[str, float]]):
     root: Annotated[
         dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]],
         BeforeValidator(_keys_as_text),
-        AfterValidator(_some_above_zero),
+        AfterValidator(some_above_zero),
     ]
 
 

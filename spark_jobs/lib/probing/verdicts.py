@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from spark_jobs.lib.endpoints.spool import Row
-from udfs.probing.scores import auc, p_value
+from udfs.probing.scores import p_value
+from udfs.scoring.metrics import auc
 
 # The paper's rule: one term may be luck.
 MIN_RECOVERED = 2
@@ -63,7 +64,8 @@ def summary(passages: list[Row]) -> list[dict[str, Any]]:
             "mean score": round(statistics.fmean(values["score"]), 3) if values["score"] else None,
         }
         for title, column in (("AUC", "score"), ("Min-K% AUC", "min_k")):
-            against = [] if is_control else controls[column].get(language)
-            row[title] = round(auc(values[column], against), 3) if values[column] and against else None
+            against = [] if is_control else controls[column].get(language, [])
+            area = auc(values[column] + against, [True] * len(values[column]) + [False] * len(against))
+            row[title] = area and round(area, 3)
         rows.append(row)
     return rows

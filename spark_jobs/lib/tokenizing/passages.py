@@ -16,13 +16,13 @@ _HELD_OUT_ONE_IN = 20
 _MARGIN, _SPARE_PASSAGES = 1.1, 100
 
 
-def _some_weight(weights: dict[str, float]) -> dict[str, float]:
+def some_above_zero(weights: dict[str, float]) -> dict[str, float]:
     if not any(weights.values()):
         raise ValueError("at least one weight must be above 0")
     return weights
 
 
-Weights = Annotated[dict[str, Annotated[float, Field(ge=0)]], AfterValidator(_some_weight)]
+Weights = Annotated[dict[str, Annotated[float, Field(ge=0)]], AfterValidator(some_above_zero)]
 
 
 def group_sizes(documents: DataFrame, column: str) -> dict[str, int]:

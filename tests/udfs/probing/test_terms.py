@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from udfs.probing.scores import auc, min_k, p_value
+from udfs.probing.scores import min_k, p_value
 from udfs.probing.terms import candidates, continues_with, names
+from udfs.scoring.metrics import auc
 
 SCORES = st.lists(st.integers(0, 5), min_size=1, max_size=20)
 
@@ -48,7 +49,9 @@ def test_what_counts_as_restored(answer, term, is_named, is_continued):
 @given(SCORES, SCORES)
 def test_auc_counts_pairs(scores, controls):
     wins = [(score > control) + (score == control) / 2 for score in scores for control in controls]
-    assert auc(scores, controls) == pytest.approx(sum(wins) / len(wins))
+    assert auc(scores + controls, [True] * len(scores) + [False] * len(controls)) == pytest.approx(
+        sum(wins) / len(wins)
+    )
 
 
 @given(SCORES, st.floats(0.01, 0.99))
