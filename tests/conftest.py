@@ -34,12 +34,23 @@ def lid_176():
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    """One session for all tests. `tokenmill.run` and the command line find it running, and use it."""
+    """One session for all tests. `tokenmill.run` and the command line find it running, and use it.
+
+    Like a cluster's, it generates code and adapts its plans, however small the input. tests/test_processes.py
+    holds a run with the settings for small inputs equal to the demo that this session makes.
+    """
+    from tokenmill.spark import profiles
     from tokenmill.spark.session import Engine
 
     # Executors import this checkout, and the jobs that tests define.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    session = Engine("local[2]", {}, tmp_path_factory.mktemp("spark") / "spark.log", is_small=True).spark
+    as_on_a_cluster = {
+        "spark.sql.codegen.wholeStage": "true",
+        "spark.sql.codegen.factoryMode": "FALLBACK",
+        "spark.sql.adaptive.enabled": "true",
+    }
+    assert as_on_a_cluster.keys() == profiles.built_in("small").keys()
+    session = Engine("local[2]", as_on_a_cluster, tmp_path_factory.mktemp("spark") / "spark.log", is_small=True).spark
     yield session
     session.stop()
 

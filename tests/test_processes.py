@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.conftest import ROOT
 from tests.workspaces import files_by_shard, manifest_of, rows_of, write_table
 from tokenmill.spark.profiles import QUICK_JVM
 
+pytestmark = pytest.mark.java
 RECIPE = ROOT / "examples" / "demo.yaml"
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 

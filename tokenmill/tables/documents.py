@@ -16,8 +16,8 @@ from tokenmill.storage.location import Location
 from tokenmill.tables.columns import COLUMNS, VERDICT
 from tokenmill.tables.snapshots import Snapshot
 
-# Spark looks up so many files on the driver, and starts a job for more.
-_FEW_FILES = 32
+# Spark looks up so many files on the driver, and starts a job for more. At 0, every table is read through its log.
+FEW_FILES = 32
 
 
 def column_named(name: str) -> Column:
@@ -31,9 +31,12 @@ def _read_files(spark: SparkSession, table: Location, schema: StructType, files:
 
 
 def read_table(spark: SparkSession, snapshot: Snapshot) -> DataFrame:
-    """Spark takes seconds to replay a log that the snapshot has read already, so a few plain files go by name."""
+    """Spark takes a second to replay a log that the snapshot has read already, so a few plain files go by name.
+
+    docs/performance.md has what that saves.
+    """
     is_plain = not snapshot.is_foreign and snapshot.delta.protocol().min_reader_version == 1
-    if is_plain and 0 < len(snapshot.files) <= _FEW_FILES:
+    if is_plain and 0 < len(snapshot.files) <= FEW_FILES:
         schema = StructType.fromJson(json.loads(snapshot.delta.schema().to_json()))
         rows = _read_files(spark, snapshot.location, schema, [file.location.for_spark for file in snapshot.files])
         return rows.select(*(f"`{name}`" for name in schema.names))
@@ -96,10 +99,14 @@ def kept_documents(spark: SparkSession, snapshot: Snapshot, shards: list[int] | 
     return rows.withColumns(cleared | {"input_bytes": F.col("text_bytes")})
 
 
-def row_hashes(*columns: str) -> Column:
-    """An aggregate of the rows that does not depend on their order."""
-    # As JSON, since a hash of the columns themselves skips nulls and so cannot tell which column was null.
-    return F.sum(F.xxhash64(F.to_json(F.struct(*columns))).cast("decimal(38,0)"))
+def hash_sum(*values: Column | str) -> Column:
+    """An aggregate that does not depend on the order of the rows. A version's name is made from it."""
+    return F.sum(F.xxhash64(*values).cast("decimal(38,0)"))
+
+
+def rows_hash() -> Column:
+    """Of all columns, as JSON: a hash of the columns themselves skips nulls, and so cannot tell which was null."""
+    return hash_sum(F.to_json(F.struct("*")))
 
 
 def scope_of(settings: ScopedSettings) -> Column | None:

@@ -48,11 +48,6 @@ class Folder:
         return {f"{role}path": name, f"{role}sha256": hashlib.sha256(content).hexdigest()}
 
 
-def hash_sum(*values: Column | str) -> Column:
-    """An aggregate that does not depend on the order of the rows. A version's name is made from it."""
-    return F.sum(F.xxhash64(*values).cast("decimal(38,0)"))
-
-
 def by_license(rows: DataFrame, amount: Column) -> dict[str, int]:
     """The sums of `amount`, largest first. The rarest of very many licences are summed as `other`."""
     sums = rows.groupBy(F.coalesce("license", F.lit("unknown")).alias("name")).agg(F.sum(amount).alias("amount"))

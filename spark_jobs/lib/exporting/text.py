@@ -17,7 +17,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, BooleanType, DataType, DecimalType, NumericType, StringType
 
 from spark_jobs.lib.exporting.card import CARD, dataset_card
-from spark_jobs.lib.exporting.folder import Folder, by_license, hash_sum
+from spark_jobs.lib.exporting.folder import Folder, by_license
 from spark_jobs.lib.exporting.settings import ExportSettings
 from spark_jobs.lib.sampling.lots import lot
 from tokenmill import Stage, UserError
@@ -25,6 +25,7 @@ from tokenmill.runtime.jobs.export import Dataset
 from tokenmill.runtime.jobs.plan import VALIDATION
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
+from tokenmill.tables.documents import hash_sum
 from tokenmill.tables.lookup import ShardLookup
 from udfs.chat.turns import CHOSEN, REJECTED, conversation, split_turns
 from udfs.exporting.shard_files import ShardFiles

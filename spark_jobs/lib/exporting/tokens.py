@@ -14,7 +14,7 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.exporting.card import CARD, dataset_card
-from spark_jobs.lib.exporting.folder import Folder, by_license, hash_sum
+from spark_jobs.lib.exporting.folder import Folder, by_license
 from spark_jobs.lib.exporting.settings import MOST_SHARDS, ExportSettings
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE, attached_tokenizer
 from tokenmill import Stage, UserError
@@ -23,6 +23,7 @@ from tokenmill.runtime.jobs.export import Dataset
 from tokenmill.runtime.jobs.plan import VALIDATION
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
+from tokenmill.tables.documents import hash_sum
 from tokenmill.tables.lookup import ShardLookup
 from udfs.exporting.layouts import Layout, write_shard
 from udfs.exporting.pieces import cut_pieces

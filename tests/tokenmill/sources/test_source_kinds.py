@@ -15,7 +15,7 @@ from spark_jobs.ingest import require_reachable
 from tests.repositories import APACHE, MIT, column, ingest, write_files
 from tokenmill import UserError
 from tokenmill.recipe.sources import Source
-from tokenmill.runtime.jobs.source import _describe, _grouped_files, pack
+from tokenmill.runtime.jobs.source import _describe, grouped_files, pack
 from tokenmill.runtime.pipeline import check
 from tokenmill.runtime.recipes import build_recipe
 from tokenmill.sources.listing import list_files
@@ -38,7 +38,7 @@ def layout(folder, before=None, **keys):
     document = {"sources": [{"name": "data", "path": str(folder), **keys}], "stages": [{"job": "ingest"}]}
     (stage,) = build_recipe(document, Location("/"), "/nowhere").stages
     packed = {number: [["data", name] for name in names] for number, (_, names) in (before or {}).items()}
-    shards = pack(_grouped_files(stage), packed, 1)
+    shards = pack(grouped_files(stage), packed, 1)
     return {number: (_describe(stage, files), [file.name for file in files]) for number, files in shards.items()}
 
 

@@ -15,7 +15,7 @@ from tokenmill.runtime.shards import Wanted, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.location import Location
 from tokenmill.tables.commits import attach
-from tokenmill.tables.documents import in_scope, kept_documents, read_table, row_hashes, with_results
+from tokenmill.tables.documents import in_scope, kept_documents, read_table, rows_hash, with_results
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
@@ -75,4 +75,4 @@ class CorpusJob(TableJob[D]):
 
 def _digests(decisions: DataFrame) -> dict[int, str]:
     """A hash of each shard's decisions that does not depend on their order."""
-    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(row_hashes("*")).collect()}
+    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(rows_hash()).collect()}

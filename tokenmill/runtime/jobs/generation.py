@@ -13,7 +13,7 @@ from tokenmill.runtime.shards import Wanted, require_every_row, shards_after, sy
 from tokenmill.runtime.stage import S, Stage
 from tokenmill.storage.digests import digest
 from tokenmill.tables.commits import own_snapshot
-from tokenmill.tables.documents import concluded, kept_documents, row_hashes, with_all_columns
+from tokenmill.tables.documents import concluded, kept_documents, rows_hash, with_all_columns
 from tokenmill.tables.receipts import Details, Receipt
 
 
@@ -47,7 +47,7 @@ class GenerationJob(TableJob[S]):
         made, details = self.generate(stage)
         fingerprint = stage.fingerprint()
         wanted = shards_after(stage.input, fingerprint) if stage.input_table else {}
-        totals = made.groupBy("shard").agg(row_hashes("*"), F.count("*"), F.sum("input_bytes"))
+        totals = made.groupBy("shard").agg(rows_hash(), F.count("*"), F.sum("input_bytes"))
         for number, hashes, rows, size in sorted(totals.collect()):
             before = wanted.get(number, Wanted(fingerprint, size, 0))
             all_rows = None if before.rows is None else before.rows + rows
