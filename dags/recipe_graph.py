@@ -54,13 +54,17 @@ def _stages(recipe: Path, overrides: Mapping[str, str]) -> dict[str, dict[str, A
 def stage_dependencies(recipe: Path, overrides: Mapping[str, str] | None = None) -> dict[str, list[str]]:
     jobs: dict[str, str] = {}
     graph = {}
+
+    def is_own(stage: str) -> bool:
+        return "." in jobs[stage] or recipe.with_name(f"{jobs[stage]}.py").is_file()
+
     for name, entry in _stages(recipe, overrides or {}).items():
         reads = {"ingest": (), "export": ("documents", "plan")}.get(entry["job"], ("documents",))
         tables = [earlier for earlier, job in jobs.items() if _writes(job) in reads]
         waits = [table for table in tables if table == entry["input"]] if entry.get("input") else tables[-1:]
-        if waits and "." in jobs[waits[0]] and not entry.get("input"):
-            waits = tables[max((n for n, table in enumerate(tables) if "." not in jobs[table]), default=0) :]
-        models = [earlier for earlier, job in jobs.items() if _writes(job) == "model" or "." in job]
+        if waits and is_own(waits[0]) and not entry.get("input"):
+            waits = tables[max((n for n, table in enumerate(tables) if not is_own(table)), default=0) :]
+        models = [earlier for earlier, job in jobs.items() if _writes(job) == "model" or is_own(earlier)]
         for word in _words([value for key, value in entry.items() if key not in _NAMING_NO_MODEL]):
             waits += [word] if word in models else [model for model in models if jobs[model] == word][-1:]
         graph[name], jobs[name] = list(dict.fromkeys(waits)), entry["job"]

@@ -1,9 +1,12 @@
+import fcntl
 import importlib.util
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.plans import recording_plans
 
@@ -12,6 +15,9 @@ settings.register_profile(
     "tokenmill", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("tokenmill")
+# Hypothesis also draws the constants of whichever modules are imported by then, so its examples would follow the
+# order of the tests. It has no setting for that.
+providers._get_local_constants = providers.Constants
 
 ROOT = Path(__file__).parent.parent
 
@@ -78,21 +84,29 @@ def no_spark(monkeypatch):
     monkeypatch.setattr(Engine, "spark", property(lambda engine: pytest.fail("Spark was asked for")))
 
 
+@pytest.fixture
+def through_the_log(monkeypatch):
+    """Read even the smallest table as a cluster reads its large ones: through Delta's log."""
+    monkeypatch.setattr("tokenmill.tables.documents.FEW_FILES", 0)
+
+
 @pytest.fixture(scope="session")
-def demo_run(spark, tmp_path_factory):
-    """The workspace of the demo recipe, and the plans of the queries that made it."""
+def demo(spark, tmp_path_factory):
+    """The workspace of the demo recipe, with `plans.json` beside it. Tests that change it take a copy."""
     import tokenmill
 
-    workspace = tmp_path_factory.mktemp("demo") / "a 工作 space"
-    with recording_plans(spark, plans := []):
-        tokenmill.run(ROOT / "examples" / "demo.yaml", output=workspace)
-    return workspace, plans
-
-
-@pytest.fixture(scope="session")
-def demo(demo_run):
-    """Tests that change it take a copy."""
-    return demo_run[0]
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
+    workspace, plans = folder / "a 工作 space", []
+    with folder.with_suffix(".lock").open("w") as lock, pytest.MonkeyPatch.context() as patch:
+        # The first worker that needs it makes it for all.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "plans.json").exists():
+            patch.setattr("tokenmill.tables.documents.FEW_FILES", 0)
+            with recording_plans(spark, plans):
+                tokenmill.run(ROOT / "examples" / "demo.yaml", output=workspace)
+            (folder / "plans.json").write_text(json.dumps(plans))
+    return workspace
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -100,3 +114,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker("java")
+    # The slow files go first, so that the workers end together.
+    slow = {item.path for item in items if item.get_closest_marker("java")}
+    items.sort(key=lambda item: item.path not in slow)

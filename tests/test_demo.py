@@ -104,8 +104,8 @@ def test_counts_equal_the_committed_rows(demo):
         assert stored == expected
 
 
-def test_no_exchange_carries_text(demo_run):
-    shuffled = shuffled_columns(demo_run[1])
+def test_no_exchange_carries_text(demo):
+    shuffled = shuffled_columns(json.loads(demo.with_name("plans.json").read_text()))
     assert any(name.endswith("signature") for name in shuffled) and "text" not in shuffled
 
 

@@ -3,13 +3,14 @@
 import csv
 import html
 import json
+import random
 import shutil
 
 import pytest
 from tokenizers import Tokenizer
 
 from tests.conftest import ROOT
-from tests.topics import articles
+from tests.topics import article, articles
 from tests.udfs.readers.test_warc import record
 from tests.workspaces import manifest_of, read_export, rows_of, write_jsonl
 from tokenmill.cli import main
@@ -31,7 +32,8 @@ def write_crawl(path):
     texts = [json.loads(line)["text"] for line in (demo / "web" / "pages.jsonl").read_text().split("\n")[:12]]
     with (demo / "news" / "articles.csv").open(encoding="utf-8-sig") as file:
         texts += [row["content"] for row in csv.DictReader(file)]
-    texts += (demo / "books" / "the-ferry.txt").read_text().split("\n\n") + articles("zh", "science", 40, seed=1)
+    texts += (demo / "books" / "the-ferry.txt").read_text().split("\n\n")
+    texts += [article(random.Random(seed), "zh", "science", 25) for seed in range(9)]
     path.parent.mkdir()
     with path.open("wb") as warc:
         for number, text in enumerate(texts):

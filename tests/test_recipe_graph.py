@@ -19,6 +19,7 @@ REQUIRED = {
     "select_documents": {"where": "kept"},
     "decontaminate": {"benchmarks": [{"name": "b", "path": "b.jsonl"}]},
     "mix": {"weights": "search_mixture"},
+    "apply_function": {"function": "mine.py:judge"},
     "synthesize": ENDPOINT,
     "probe": ENDPOINT,
 }
@@ -65,10 +66,12 @@ stages:
     assert read(path)["encode"] == {"2024_01", "two"}
 
 
-def test_a_job_of_ones_own_may_be_of_any_kind(tmp_path):
+@pytest.mark.parametrize("job", ["my.trainer", "beside"])
+def test_a_job_of_ones_own_may_be_of_any_kind(tmp_path, job):
+    (tmp_path / "beside.py").touch()
     stages = [
         {"job": "ingest"},
-        {"job": "my.trainer", "name": "own"},
+        {"job": job, "name": "own"},
         {"job": "clean"},
         {"job": "score", "kenlm": "own"},
     ]

@@ -70,7 +70,7 @@ def _between_tables(script: str, job: Job[Any], args: argparse.Namespace) -> tup
     recipe = build_recipe(document, Location.of("."), args.output, overrides, find=lambda *_: job)
     output = recipe.workspace
     keys, scratch = Location(f"{output}.keys"), Location(f"{output}.scratch")
-    recipe.stages = [dataclasses.replace(recipe.stages[0], output=output, keys_table=keys, scratch=scratch)]
+    recipe.stages[:] = [dataclasses.replace(recipe.stages[0], output=output, keys_table=keys, scratch=scratch)]
     return recipe, recipe.stages[0]
 
 

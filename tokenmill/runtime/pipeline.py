@@ -81,7 +81,7 @@ def check(stage: Stage[Any]) -> None:
             trainer = stage.trainer(asset)
             if trainer is None:
                 stage.fetch(asset)
-            elif trainer.job_name != asset.trained_by and "." not in trainer.job_name:
+            elif trainer.job_name != asset.trained_by and trainer.job_name in builtin_jobs():
                 raise UserError(
                     f"'{asset.reference}' is a {trainer.job_name} stage, which makes another kind of model."
                 )

@@ -7,6 +7,7 @@ import pytest
 import tokenmill
 from tests.workspaces import files_by_shard, rows_of, write_jsonl, write_recipe
 
+pytestmark = pytest.mark.usefixtures("through_the_log")
 STAGES = [
     {"job": "ingest", "shard_size": 1},
     {"job": "filter_rules", "overrides": {"all": {"basic_min_chars": 10, "basic_min_punctuation": None}}},

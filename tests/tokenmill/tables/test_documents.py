@@ -22,3 +22,12 @@ def test_a_table_of_few_files_reads_as_delta_reads_it(spark, demo, tmp_path, del
         read = read_table(spark, snapshot)
         assert read.schema.simpleString() == schema.simpleString()
         assert sorted(read.collect()) == expected
+
+
+def test_a_table_reads_the_same_on_both_sides_of_the_limit(spark, demo, monkeypatch):
+    snapshot, reads = Snapshot.of(Location.of(demo / "tables" / "encode")), {}
+    for limit in (len(snapshot.files), len(snapshot.files) - 1):
+        monkeypatch.setattr("tokenmill.tables.documents.FEW_FILES", limit)
+        rows = read_table(spark, snapshot)
+        reads["DeltaFileIndex" in str(rows._jdf.queryExecution().executedPlan())] = rows
+    assert reads[True].schema == reads[False].schema and sorted(reads[True].collect()) == sorted(reads[False].collect())

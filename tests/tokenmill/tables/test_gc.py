@@ -9,6 +9,7 @@ from tests.conftest import ROOT
 from tests.workspaces import files_by_shard, manifest_of, read_export, rows_of, write_jsonl, write_recipe
 from tokenmill.cli import main
 
+pytestmark = pytest.mark.usefixtures("through_the_log")
 DEMO = ROOT / "examples" / "demo.yaml"
 EMPTIED = ["ingest", "clean", "filter_rules", "dedup_exact", "dedup_minhash"]
 

@@ -20,9 +20,9 @@ STYLES = {
     "no end token": "{% for m in messages %}### {{ m.role | title }}: {% if m.role == 'assistant' %}«{{ m.content }}»"
     "{% else %}{{ m.content | tojson }}{% endif %}{{ '\n\n' }}{% endfor %}",
 }
-CONTENT = st.lists(st.sampled_from([" ", "\n", "the river", "河水", "龘", "😀", "{{ 7 }}"]) | st.text(max_size=3)).map(
-    "".join
-)
+# With no `<`, since transformers would read a turn's `<s>` as a control token, and we keep it text.
+ANY_TEXT = st.text(st.characters(codec="utf-8", exclude_characters="<"), max_size=3)
+CONTENT = st.lists(st.sampled_from([" ", "\n", "the river", "河水", "龘", "😀", "{{ 7 }}"]) | ANY_TEXT).map("".join)
 EXCHANGES = st.lists(st.tuples(CONTENT, CONTENT.map(lambda text: f"{text}.")), min_size=1, max_size=3)
 TALK = [Turn("user", "Which river?"), Turn("assistant", "The 河.")]
 

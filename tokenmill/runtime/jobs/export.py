@@ -31,7 +31,10 @@ class Dataset:
 def _library_versions() -> dict[str, str]:
     required = [line for line in importlib.metadata.requires("tokenmill") or [] if ";" not in line]
     names = ["tokenmill", *(re.split(r"[<>=]", line)[0] for line in required)]
-    return {name: importlib.metadata.version(name) for name in names}
+    # `make demo` installs only some of them.
+    return {
+        name: importlib.metadata.version(name) for name in names if any(importlib.metadata.distributions(name=name))
+    }
 
 
 def _summary(manifest: dict[str, Any]) -> Details:
