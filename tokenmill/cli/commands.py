@@ -55,9 +55,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="e.g. mix.tokens=10B")
         if name == "try":
             command.set_defaults(master=None, sample=None)
-            command.add_argument(
-                "-n", "--count", type=int, default=500, metavar="N", help="of each source; 500 by default"
-            )
+            command.add_argument("-n", "--count", type=int, metavar="N", help="of each source; unset, 500 or 2 MB")
             command.add_argument("--examples", type=int, default=1, metavar="N", help="for each rule; 1 by default")
         else:
             command.add_argument("--master", metavar="URL", help="Spark's master; local[*] by default")
@@ -140,11 +138,11 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _try(args: argparse.Namespace) -> None:
-    if not 1 <= args.count <= _MOST_TRIED or args.examples < 0:
+    if not (args.count is None or 1 <= args.count <= _MOST_TRIED) or args.examples < 0:
         raise UserError(f"-n goes from 1 to {_MOST_TRIED:,}, and --examples from 0. For more, use `run --sample`.")
     # The workspace, if there is one, only lends its trained models.
     with tempfile.TemporaryDirectory() as nowhere:
-        print_trial(list(try_recipe(_recipe(args, nowhere), args.count)), args.examples)
+        print_trial(try_recipe(_recipe(args, nowhere), args.count), args.examples)
 
 
 def _submit(args: argparse.Namespace) -> None:

@@ -87,7 +87,7 @@ def print_trial(stages: list[Tried], examples: int) -> None:
     for tried in done:
         counts = Counter(row["source"] for row in tried.rows)
         notes += [
-            f"Read only {counts[source]:,} records of {source}, since they are long. A larger -n reads more."
+            f"Read only {counts[source]:,} records of {source}, since they are long. To read more, pass -n."
             for source in tried.cut_short
         ]
     print_lines(["", *notes] if notes else [])

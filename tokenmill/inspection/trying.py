@@ -1,8 +1,9 @@
 """A recipe's document stages on the first records of its sources, in this process."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,9 +18,9 @@ from tokenmill.runtime.stage import Stage
 from tokenmill.runtime.steps.rows import as_documents, in_batches
 
 Row = dict[str, Any]
-# A source of books would otherwise take minutes.
-BYTES_PER_RECORD = 5000
-LEAST_BYTES = 10**6
+# Of each source, unless a number of records is asked for. Books would otherwise take minutes.
+USUAL_RECORDS, USUAL_BYTES = 500, 2 * 10**6
+_READERS = 2
 _SHOWN = ("source", "lang", "origin", "url", "text", "kept", "drop_reason", "flag_reason", "error", "changes")
 
 
@@ -35,68 +36,74 @@ class Tried:
     cut_short: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _Documents:
-    now: pa.RecordBatch
-    first: pa.RecordBatch
-
-    def kept(self) -> _Documents:
-        return _Documents(self.now.filter(self.now["kept"]), self.first.filter(self.now["kept"]))
-
-
 def _rows(before: pa.RecordBatch, after: pa.RecordBatch, added: list[str]) -> Iterator[Row]:
     values = after.select(added).to_pylist() if added else [{}] * len(after)
     for text, row, own in zip(before["text"].to_pylist(), after.select(_SHOWN).to_pylist(), values, strict=True):
         yield row | {"before": text, "added": own}
 
 
-def _read(stage: Stage[Any], count: int) -> tuple[Tried, list[_Documents]]:
-    assert isinstance(stage.job, SourceJob)
-    size, tried, documents = max(LEAST_BYTES, count * BYTES_PER_RECORD), Tried(stage.name), []
-    for source in stage.recipe.sources:
-        files = [file for file in grouped_files(stage) if file.source == source]
-        table = stage.job.first_rows(files, count, size, stage)
-        if len(table) < count and sum(len(text.as_buffer()) for text in table["text"]) >= size:
-            tried.cut_short.append(source)
-        for batch in in_batches(table.append_column("kept", table["drop_reason"].is_null())):
-            rows = as_documents(batch)
-            tried.rows.extend(_rows(rows, rows, []))
-            documents.append(_Documents(rows, rows))
-    return tried, documents
+def _first_records(ingest: Stage[Any], count: int | None, tried: Tried) -> Iterator[pa.RecordBatch]:
+    """Pages are parsed in another process. So sources are read side by side, and each is handed on when it is ready."""
+    job, sources = ingest.job, ingest.recipe.sources
+    assert isinstance(job, SourceJob)
+    limits = (count, sys.maxsize) if count else (USUAL_RECORDS, USUAL_BYTES)
+    files = {source: [file for file in grouped_files(ingest) if file.source == source] for source in sources}
+    with ThreadPoolExecutor(_READERS) as pool, blaming(ingest):
+        reading = {pool.submit(job.first_rows, files[source], *limits, ingest): source for source in sources}
+        for future in as_completed(reading):
+            table = future.result()
+            if len(table) < limits[0] and sum(len(text.as_buffer()) for text in table["text"]) >= limits[1]:
+                tried.cut_short.append(reading[future])
+            yield from map(as_documents, in_batches(table.append_column("kept", table["drop_reason"].is_null())))
 
 
-def _applied(stage: Stage[Any], documents: list[_Documents]) -> tuple[Tried, list[_Documents]]:
-    steps = StageSteps.of(stage, documents[0].now.schema)
-    function, tried, after = steps.started(), Tried(stage.name), []
-    added = sorted({*stage.settings.added_columns(), *stage.job.adds} & set(steps.schema.names))
-    added = [name for name in added if pa.types.is_primitive(steps.schema.field(name).type)]
-    for batch in (batch.kept() for batch in documents):
-        after.append(_Documents(function(batch.now, batch.first), batch.first))
-        tried.rows.extend(_rows(batch.now, after[-1].now, added))
-    return tried, after
-
-
-def try_recipe(recipe: Recipe, count: int) -> Iterator[Tried]:
-    """A stage that is skipped hands its documents on as they are."""
+def _checked(recipe: Recipe) -> dict[Stage[Any], Tried]:
     if all(stage.job.reads for stage in recipe.stages):
         raise UserError(
             "`try` reads a recipe's sources, and this one has no `ingest`. `tokenmill.apply` takes a table."
         )
-    causes: dict[Stage[Any], str | None] = {}
+    results: dict[Stage[Any], Tried] = {}
     from_sources: set[Stage[Any]] = set()
     for stage in recipe.stages:
         stage.given_columns = ()
+        cause = obstacle(stage) if stage.job.reads else None
         if not stage.job.reads or stage.producer in from_sources:
             from_sources.add(stage)
-        causes[stage] = None if not stage.job.reads else obstacle(stage)
-        if stage not in from_sources:
-            causes[stage] = causes[stage] or "reads a table, not the sources"
-        if not causes[stage]:
-            check(stage)
-    tables: dict[Stage[Any] | None, list[_Documents]] = {}
-    for stage, cause in causes.items():
-        tried, tables[stage] = Tried(stage.name, cause), tables.get(stage.producer, [])
+        else:
+            cause = cause or "reads a table, not the sources"
         if not cause:
-            with blaming(stage):
-                tried, tables[stage] = _applied(stage, tables[stage]) if stage.job.reads else _read(stage, count)
-        yield tried
+            check(stage)
+        results[stage] = Tried(stage.name, cause)
+    return results
+
+
+def try_recipe(recipe: Recipe, count: int | None) -> list[Tried]:
+    """A stage that is skipped hands its documents on as they are."""
+    results = _checked(recipe)
+
+    @functools.cache
+    def started(stage: Stage[Any], schema: pa.Schema) -> tuple[Callable[..., pa.RecordBatch], list[str]]:
+        steps = StageSteps.of(stage, schema)
+        added = {*stage.settings.added_columns(), *stage.job.adds}
+        numbers = [field.name for field in steps.schema if field.name in added and pa.types.is_primitive(field.type)]
+        return steps.started(), sorted(numbers)
+
+    def hand_on(producer: Stage[Any], batch: pa.RecordBatch, first: pa.RecordBatch) -> None:
+        batch, first = batch.filter(batch["kept"]), first.filter(batch["kept"])
+        for stage in (stage for stage in recipe.stages if stage.producer is producer):
+            after = batch
+            if not results[stage].skipped:
+                with blaming(stage):
+                    function, added = started(stage, batch.schema)
+                    results[stage].rows.extend(_rows(batch, after := function(batch, first), added))
+            hand_on(stage, after, first)
+
+    for ingest in (stage for stage in recipe.stages if not stage.job.reads):
+        for batch in _first_records(ingest, count, results[ingest]):
+            results[ingest].rows.extend(_rows(batch, batch, []))
+            hand_on(ingest, batch, batch)
+    order = list(recipe.sources).index
+    for tried in results.values():
+        tried.rows.sort(key=lambda row: order(row["source"]))
+        tried.cut_short.sort(key=order)
+    return list(results.values())

@@ -62,9 +62,9 @@ def test_it_reads_so_many_of_each_source_from_several_files(tried, tmp_path):
         write_jsonl(tmp_path / "many" / f"{file:02}.jsonl", [" ", " "] if file >= 20 else ["Text", "Text"])
     write_jsonl(tmp_path / "books" / "a.jsonl", ["word " * 120_000] * 5)
     recipe = write_recipe(tmp_path, [{"job": "ingest"}], sources=[{"name": n, "path": n} for n in ("many", "books")])
-    printed = tried(recipe, "-n", 14)
-    assert funnel(printed)["ingest"] == (14 + 2, 7 + 2) and "Read only 2 records of books" in printed
-    assert funnel(tried(recipe, "-n", 1000))["ingest"] == (85, 45)
+    assert funnel(tried(recipe, "-n", 14))["ingest"] == (14 + 5, 7 + 5)
+    printed = tried(recipe)
+    assert funnel(printed)["ingest"] == (80 + 4, 40 + 4) and "Read only 4 records of books" in printed
 
 
 def test_a_stage_that_drops_everything_ends_nothing(tried, tmp_path):
