@@ -1,6 +1,7 @@
 """All that `clean` does to one row."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from udfs.text.language_models import Guess
 # These tell documents apart, so their masks do too.
 _NAMING_COLUMNS = ("source_id", "origin", "url")
 _TAG_CHARS = 12
+# An id that `ingest` gave never changes, though a run of its digits may pass for a card.
+_HASH = re.compile("[0-9a-f]{32}")
 
 
 def _masked_columns(masker: Masker, columns: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,7 +29,7 @@ def _masked_columns(masker: Masker, columns: Mapping[str, Any]) -> dict[str, Any
         if value is None:
             continue
         if name == "id":
-            spelt = value if masker.field(value) == value else tag[1:]
+            spelt = value if _HASH.fullmatch(value) or masker.field(value) == value else tag[1:]
         elif name in _NAMING_COLUMNS:
             spelt = masker.field(value, tag=tag[: 1 + _TAG_CHARS])
         else:

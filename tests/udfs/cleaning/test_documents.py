@@ -69,3 +69,12 @@ def test_a_value_is_masked_wherever_its_cue_stands():
 def test_a_row_that_fails_keeps_no_value():
     row = MASKING("a@example.com", "chat", None, [("id", "1"), ("meta", "b@example.com")])
     assert row["drop_reason"] == "processing_failed" and "example" not in str(row) and row["masked"] == {"meta": ""}
+
+
+@pytest.mark.parametrize(
+    ("id", "stays"), [("abcdefa4111111111111111abcdefabc", True), ("card 4111111111111111", False)]
+)
+def test_an_id_from_ingest_stays_even_if_its_digits_pass_for_a_card(id, stays):
+    assert MASKING("Hello", "prose", None, [("id", id), ("url", id)])["masked"].keys() == {"url"} | (
+        set() if stays else {"id"}
+    )
