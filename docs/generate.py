@@ -35,7 +35,8 @@ def _table(fields: dict[str, FieldInfo]) -> Iterator[str]:
     for name, field in fields.items():
         choices = [f"`{choice}`" for choice in _choices(field.annotation)]
         listed = f" One of {', '.join(choices)}." if len(choices) > 1 else ""
-        yield f"| `{name}` | {_default(field)} | {field.description}{listed} |"
+        meaning = str(field.description).replace("|", "\\|")
+        yield f"| `{name}` | {_default(field)} | {meaning}{listed} |"
 
 
 def _choices(annotation: object) -> Iterator[str]:

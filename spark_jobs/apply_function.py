@@ -111,7 +111,7 @@ job = DocumentJob(
     steps=steps,
     check=check,
     code=own_code,
-    context=lambda stage: stage.code and stage.code.checksum,
+    context=lambda stage: stage.code_checksum,
     cutoffs=cutoffs,
 )
 

@@ -20,9 +20,11 @@ _GROUPS_SHOWN = 1000
 class Settings(StageSettings):
     column: str = Field(
         "perplexity",
-        description="The score. `perplexity` gives `ppl_bucket`, and any other `COLUMN_bucket`.",
+        description="The score to rank by. The result is `ppl_bucket`, or else `COLUMN_bucket`.",
     )
-    best: Best | None = Field(None, description="The end that is `head`. Unset, it is `lowest` for a perplexity only.")
+    best: Best | None = Field(
+        None, description="Which scores are `head`. Unset, the lowest perplexities, or else the highest."
+    )
     per: Grouping = Field(["lang"], description="Columns within whose values documents are compared; `[]` for none.")
     percentiles: tuple[Percentile, Percentile] | None = Field(
         None, description="Where `head` and `middle` end, such as CCNet's `[30, 60]`. Unset, they are thirds."

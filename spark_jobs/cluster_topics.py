@@ -21,9 +21,11 @@ _LEAST_DIMENSIONS, _MOST_DIMENSIONS = 50, 300
 
 
 class Settings(EmbeddingSettings):
-    topics: Count = Field(100, ge=2, le=2000, description="How many. A subject far smaller than the mean gets none.")
+    topics: Count = Field(
+        100, ge=2, le=2000, description="How many topics to find. A very rare subject gets no topic of its own."
+    )
     model: HubModel | None = Field(None, description="A sentence-embedding model, in place of hashed n-grams.")
-    sample: Count = Field(20_000, ge=100, le=500_000, description="About so many documents define the topics.")
+    sample: Count = Field(20_000, ge=100, le=500_000, description="About how many documents to find the topics in.")
 
 
 def _hashing() -> Callable[[str], dict[str, Any]]:

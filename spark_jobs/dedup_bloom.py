@@ -24,8 +24,12 @@ _MARGIN = 4
 class Settings(passages.PassageSettings):
     ngram_words: int = Field(13, ge=1, le=1000, description="Words in an n-gram. Each Han character is a word.")
     threshold: float = Field(0.8, gt=0, le=1, description="The share of n-grams seen before that makes a copy.")
-    remove: Literal["paragraphs", "documents", "both"] = Field("both", description="Each line is a paragraph here.")
-    false_positive_rate: float = Field(1e-6, ge=1e-15, le=0.1, description="For one n-gram, when the filter is full.")
+    remove: Literal["paragraphs", "documents", "both"] = Field(
+        "both", description="What to remove. Each line counts as a paragraph."
+    )
+    false_positive_rate: float = Field(
+        1e-6, ge=1e-15, le=0.1, description="The chance that a full filter takes a new n-gram for one it has seen."
+    )
     capacity: Count | None = Field(
         None, le=10**18, description="Distinct n-grams to make room for. Unset, all of them, repeats included."
     )

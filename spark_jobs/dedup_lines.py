@@ -12,7 +12,9 @@ from tokenmill import Stage
 
 
 class Settings(passages.PassageSettings):
-    unit: Literal["line", "paragraph"] = Field("line", description="Blank lines lie between paragraphs.")
+    unit: Literal["line", "paragraph"] = Field(
+        "line", description="What to compare. Paragraphs are separated by blank lines."
+    )
     keep: Literal["one", "none"] = Field("one", description="How many copies stay. CCNet keeps none.")
     min_count: int = Field(2, ge=2, description="A line that occurs less often is left alone.")
 

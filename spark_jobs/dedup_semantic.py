@@ -28,7 +28,7 @@ class Settings(EmbeddingSettings, survivors.SurvivorSettings):
     )
     threshold: float = Field(0.95, gt=0, le=1, description="The least cosine between a duplicate and its survivor.")
     cluster_size: Count = Field(
-        2000, ge=10, le=100_000, description="About so many documents are compared with one another."
+        2000, ge=10, le=100_000, description="About how many documents are compared with one another."
     )
 
 

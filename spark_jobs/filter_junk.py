@@ -32,15 +32,17 @@ _UT1_FILES = ("domains", "urls")
 
 class Settings(StageSettings):
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)] | None] = Field(
-        {}, description="By kind, the least score that drops a page, in place of 0.5. With null, it is only scored."
+        {}, description="For each kind of junk, the score that drops a page: 0.5 unless set. Null never drops."
     )
     word_lists: dict[Kind, list[str] | Asset] = Field(
-        {}, description="By kind, built-in or new: terms, or a file with one on each line. One term scores 0.5."
+        {}, description="For a built-in or new kind of junk: terms, or a file of them. One match scores 0.5."
     )
     domain_lists: dict[Kind, Asset] = Field(
         {}, description="By kind: a file of domains and address prefixes, or a UT1 category's folder. A match scores 1."
     )
-    fasttext: FastTextModel | None = Field(None, description="A classifier, as in `score`, for the kind `model`.")
+    fasttext: FastTextModel | None = Field(
+        None, description="A classifier, named as in `score`. It gives `junk_model`."
+    )
     fasttext_label: str | None = Field(None, description="Its label for junk, such as `toxic` or `negative`.")
     fasttext_preparation: Preparation | None = Field(None, description="As in `score`.")
 

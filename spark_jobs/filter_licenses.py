@@ -32,9 +32,9 @@ Licenses = Annotated[list[str], BeforeValidator(one_or_many), AfterValidator(_ch
 
 class Settings(StageSettings):
     allow: Licenses = Field([], description="SPDX ids, or patterns with `*`. A document under any other is dropped.")
-    deny: Licenses = Field([], description="The same, for licences to drop. It overrules `allow`.")
+    deny: Licenses = Field([], description="Licences to drop, written as in `allow`, which it overrules.")
     unlicensed: Literal["keep", "drop"] | None = Field(
-        None, description="For a document with no licence. Unset, it is dropped if there is an allow list."
+        None, description="What to do with a document that has no licence. Unset, `drop` if there is an allow list."
     )
     page_licenses: bool = Field(False, description="Take a page's Creative Commons links as its licence.")
     opt_outs: bool = Field(True, description="Drop pages that refuse AI training, or text and data mining.")

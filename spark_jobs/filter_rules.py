@@ -28,9 +28,11 @@ class Settings(StageSettings):
     )
     keep_languages: Languages | None = Field(None, description="Drop documents in any other language. Code is spared.")
     url_blocklist: list[str] | Asset = Field([], description="Domains or address prefixes: a list, or a file of lines.")
-    url_allowlist: list[str] | Asset = Field([], description="The same. Where both lists match, the longer entry wins.")
+    url_allowlist: list[str] | Asset = Field(
+        [], description="Addresses to keep. If both lists match, the longer entry wins."
+    )
     unlisted_urls: Literal["keep", "drop"] | None = Field(
-        None, description="For an address on neither list. Unset, it is dropped if there is only an allow list."
+        None, description="What to do with an address on neither list. Unset, `drop` if there is only an allow list."
     )
 
 

@@ -36,14 +36,15 @@ class Settings(StageSettings):
     )
     fasttext: FastTextModel | None = Field(None, description="A `train_fasttext` stage, or a published model's file.")
     fasttext_label: str | None = Field(
-        None, description="The label whose probability is the score. Of two, `positive`, `hq`, `true` or `1` is found."
+        None,
+        description="The label whose probability is the score. Unset, `positive`, `hq`, `true` or `1`.",
     )
     fasttext_preparation: Preparation | None = Field(
         None, description="What a published model expects done to the text. Unset, it is `as_written`, as for DCLM's."
     )
     dsir: DsirModel | None = Field(None, description="A `train_dsir` stage, or its folder.")
     dsir_weight: Literal["mean", "sum"] = Field(
-        "mean", description="Over a document's n-grams: a mean scaled to a fixed length, or the paper's plain sum."
+        "mean", description="How n-grams' weights add up: a mean scaled to a fixed length, or the paper's plain sum."
     )
     classifier: HubModel | None = Field(
         None, description="A `transformers` sequence classifier: a hub name or a folder. It needs the extra `models`."

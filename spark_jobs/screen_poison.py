@@ -28,7 +28,7 @@ class Settings(StageSettings):
         description="A model of trusted text, as in `score`. By default, the last one trained.",
     )
     min_documents: Count = Field(
-        25, ge=4, description="The least set that counts; four times as many for a fixed payload."
+        25, ge=4, description="The fewest documents that must share a trigger; four times as many for a fixed payload."
     )
     allow: Names | None = Field(None, description="Phrases that you have found harmless, as the report spells them.")
     hidden_text: bool = Field(True, description="Suspect text in Unicode tags or under a bidirectional override too.")

@@ -33,13 +33,17 @@ _TRIALS_PER_GROUP = 4
 
 
 class Settings(ModelSettings):
-    groups: Names | None = Field(None, description="What to weigh, as `source` or `source/lang`. Unset, every source.")
+    groups: Names | None = Field(
+        None, description="The groups to find weights for, as `source` or `source/lang`. Unset, every source."
+    )
     target: Weights | None = Field(
         None, description="Whose validation loss to lower, with weights. Unset, each group counts the same."
     )
     proxy: Literal["ngram", "transformer"] = Field("ngram", description="`transformer` needs the extra `models`.")
-    proxy_tokens: Count = Field(1_000_000, ge=1000, description="What each proxy is trained on.")
-    trials: Count = Field(128, ge=12, le=1024, description="Mixtures to fit on. A quarter as many more check the fit.")
+    proxy_tokens: Count = Field(1_000_000, ge=1000, description="The tokens that each proxy model is trained on.")
+    trials: Count = Field(
+        128, ge=12, le=1024, description="How many mixtures to try. A further quarter as many check the fit."
+    )
     tokens: Count | None = Field(None, description="The `tokens` of `mix`: no group gets more than it can give.")
     max_epochs: float = Field(1, gt=0, le=1000, description="The `max_epochs` of `mix`. It counts only with `tokens`.")
 

@@ -57,10 +57,10 @@ class Settings(StageSettings):
         "`best` is `highest`, or `lowest` for a perplexity.",
     )
     resample: Resample | None = Field(
-        None, description="Or draw them without replacement, with `column` as log weight. Its keys are those of `top`."
+        None, description="In place of `top`, with its keys: draw documents at random, with `column` as log weight."
     )
     nulls: Literal["drop", "keep"] = Field(
-        "drop", description="For a document whose condition or score is null, as in a language with no model."
+        "drop", description="What to do where the condition or score is null, as in a language with no model."
     )
 
     @field_validator("where")

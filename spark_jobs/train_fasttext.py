@@ -33,16 +33,16 @@ _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_UPDATES = 5, 100, 100_000
 
 class Settings(ModelSettings):
     positive: Names | None = Field(None, description="The sources of good documents; with `label`, its good values.")
-    negative: Names | None = Field(None, description="The same for bad ones. Unset, all the others.")
+    negative: Names | None = Field(None, description="The sources, or labels, of bad documents. Unset, all the others.")
     label: str | None = Field(
         None, description="A column, or `meta.FIELD`. Without `positive` or `threshold`, each value is a class."
     )
-    threshold: float | None = Field(None, description="The least `label` that is positive, where that is a score.")
+    threshold: float | None = Field(None, description="If `label` is a score, the least that counts as good.")
     max_examples: Count = Field(200_000, ge=2, description="The most documents of each class, for each language.")
-    epochs: Count | None = Field(None, description="Unset, 5, or up to 100 where there are few examples.")
-    learning_rate: float = Field(0.5, gt=0, description="At the start; it falls to 0.")
+    epochs: Count | None = Field(None, description="Passes over the examples. Unset, 5, or up to 100 if there are few.")
+    learning_rate: float = Field(0.5, gt=0, description="The learning rate at the start. It falls to 0.")
     word_ngrams: int = Field(2, ge=1, le=5, description="The longest run of words that is a feature.")
-    dimensions: int = Field(16, ge=1, le=1000, description="Of each feature's vector.")
+    dimensions: int = Field(16, ge=1, le=1000, description="The length of each feature's vector.")
     buckets: Count = Field(10**6, le=10**8, description="Runs of words share this many vectors.")
 
     @model_validator(mode="after")

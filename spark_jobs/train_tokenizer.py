@@ -24,8 +24,12 @@ _CHATML = ("<|im_start|>", "<|im_end|>")
 
 class Settings(ModelSettings):
     model: Literal["bpe", "unigram"] = Field("bpe", description="Both fall back to bytes, and so can spell any text.")
-    vocab_size: Count = Field(32_000, le=2**18, description="Entries, with the special tokens and 256 bytes.")
-    special_tokens: Names = Field(["<unk>", "<s>", "</s>", "<pad>"], description="They take the first ids.")
+    vocab_size: Count = Field(
+        32_000, le=2**18, description="The number of tokens, special ones and the 256 bytes included."
+    )
+    special_tokens: Names = Field(
+        ["<unk>", "<s>", "</s>", "<pad>"], description="The special tokens, which take the first ids."
+    )
     sample_size: Size = Field(ByteSize(100 * 10**6), description="About how much text to train on, on the driver.")
     weights: Weights | None = Field(
         None, description="Shares of the sample, by `source` or `source/lang`. Unset, those of the next `mix`."

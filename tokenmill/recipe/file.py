@@ -16,13 +16,13 @@ RECIPE_VERSION = 1
 
 
 class RecipeFile(Settings):
-    version: int = Field(RECIPE_VERSION, ge=1, le=RECIPE_VERSION, description="Of the recipe format.")
+    version: int = Field(RECIPE_VERSION, ge=1, le=RECIPE_VERSION, description="The recipe format's version.")
     workspace: str | None = Field(None, description="The folder or URI for all output. `--output` overrides it.")
     seed: int = Field(0, ge=0, lt=2**63, description="Decides every sample, shuffle and hash function.")
     sources: list[Source] = Field([], description="What `ingest` reads.")
     stages: list[dict[str, Any]] = Field(min_length=1, description="The stages, in order.")
     shards_per_commit: Count | None = Field(
-        None, description="Unset, a commit takes up to 4 shards and 1 GB of input for each core."
+        None, description="The shards to write in one commit. Unset, up to 4, and 1 GB of input, for each core."
     )
     spark: dict[str, str | bool] = Field({}, description="Spark settings, such as `spark.driver.memory`.")
 

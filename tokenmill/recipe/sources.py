@@ -26,16 +26,19 @@ class Source(Settings):
     )
     id_field: Names = Field(["id"], description="The field that becomes `source_id`.")
     url_field: Names = Field(["url", "metadata.url", "meta.url"], description="The field that becomes `url`.")
-    encoding: str | None = Field(None, description="Of JSONL, CSV and text files. Unset, it is detected.")
+    encoding: str | None = Field(None, description="The encoding of JSONL, CSV and text files. Unset, it is detected.")
     delimiter: str | None = Field(
-        None, min_length=1, max_length=1, description="Between the cells of CSV files. Unset, the header tells."
+        None,
+        min_length=1,
+        max_length=1,
+        description="What separates the cells of CSV files. Unset, the header shows it.",
     )
     where: str | None = Field(None, description="Keep the records whose fields meet this SQL condition.")
     base: str | None = Field(
         None, description="The folder, s3:// or https:// address under which the files of a `warc.paths.gz` lie."
     )
     repository_depth: int | None = Field(
-        None, ge=0, description="How many folders down its repositories are: 2 for owner/name. Unset, their files tell."
+        None, ge=0, description="How many folders down its repositories are: 2 for owner/name. Unset, it is detected."
     )
     join_files: bool = Field(False, description="Join each repository's files into one document, or a few.")
 

@@ -91,10 +91,7 @@ def check(stage: Stage[Any]) -> None:
 
 def _notice_edited_code(stage: Stage[Any]) -> None:
     """Only `version` redoes a job of one's own, so an edit without it would otherwise be lost in silence."""
-    if not stage.code or not (receipt := stage.job.receipt(stage)) or receipt.code in (None, stage.code.checksum):
-        return
-    if receipt.fingerprint == stage.fingerprint():
-        stage.older_code = receipt.code
+    if stage.code and stage.job.code_behind(stage) - {None, stage.code_checksum}:
         log.warning(
             "%s: the source of %s changed, but its `version` is still %d, so what it wrote stays as it is. "
             "Raise `version` to redo the stage.",

@@ -76,6 +76,11 @@ class Job(ABC, Generic[S]):
     def made_from(self, stage: Stage[S]) -> str:
         return digest(stage.fingerprint(), stage.settings_digest(), stage.input.state if stage.input_table else None)
 
+    def code_behind(self, stage: Stage[S]) -> set[str | None]:
+        """The checksums of the user's code that made whatever a run would leave in place."""
+        receipt = self.receipt(stage)
+        return {receipt.code} if receipt and not self.reason_to_run(stage) else set()
+
     def reason_to_run(self, stage: Stage[S]) -> str | None:
         """Why the stage has work to do, or None if it is done. Its input must be finished."""
         receipt = self.receipt(stage)
@@ -87,7 +92,7 @@ class Job(ABC, Generic[S]):
         if changed := [key for key, value in receipt.settings.items() if now.get(key) != value]:
             return f"{', '.join(changed)} changed"
         if receipt.fingerprint != stage.fingerprint():
-            if stage.code and receipt.code not in (None, stage.code.checksum):
+            if receipt.code not in (None, stage.code_checksum):
                 return "its code changed"
             return "the seed, a model, an earlier stage or the job's version changed"
         return "its input changed"
@@ -123,8 +128,6 @@ class Stage(Generic[S]):
     refill: set[int] = field(default_factory=set)
     # Set where the stage is applied to rows that are handed to it, not to a table: the columns that those have.
     given_columns: Collection[str] | None = None
-    # The checksum of older code that made the shards which a run leaves as they are.
-    older_code: str | None = None
     # Raises if another run has taken the stage over. It is called before each commit.
     confirm_hold: Callable[[], None] = lambda: None
 
@@ -152,6 +155,10 @@ class Stage(Generic[S]):
     @cached_property
     def code(self) -> OwnCode | None:
         return self.job.code(self) if self.job.code else None
+
+    @property
+    def code_checksum(self) -> str | None:
+        return self.code.checksum if self.code else None
 
     @property
     def reads_table(self) -> bool:
@@ -252,7 +259,7 @@ class Stage(Generic[S]):
             settings=self.settings.model_dump(mode="json"),
             fingerprint=self.fingerprint(),
             made_from=self.job.made_from(self),
-            code=self.older_code or (self.code.checksum if self.code else None),
+            code=self.code_checksum,
             state=state,
             input=source.location.relative_to(self.output) if source else None,
             input_state=source.state if source else None,

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from tokenmill.errors import UserError
 from tokenmill.storage.location import Location
 from tokenmill.tables.receipts import FORMAT_VERSION, Receipt
-from tokenmill.tables.snapshots import COMPLETE, FINGERPRINT, FORMAT, Snapshot, side_file
+from tokenmill.tables.snapshots import CODE, COMPLETE, FINGERPRINT, FORMAT, Snapshot, side_file
 
 _RETENTION = "interval 30 days"
 # Statistics on other columns would copy the start of some documents into the log.
@@ -29,7 +29,15 @@ def own_snapshot(table: Location) -> Snapshot | None:
     return snapshot
 
 
-def replace_table(rows: DataFrame, table: Location, fingerprint: str, partitions: list[str]) -> None:
+def code_behind(table: Location, fingerprint: str) -> set[str | None]:
+    """The checksum of the user's code that began the table, unless this fingerprint will replace its rows."""
+    snapshot = own_snapshot(table)
+    return {snapshot.properties.get(CODE)} if snapshot and snapshot.fingerprint == fingerprint else set()
+
+
+def replace_table(
+    rows: DataFrame, table: Location, fingerprint: str, partitions: list[str], code: str | None = None
+) -> None:
     """Replace rows, schema and properties in one commit. The old rows stay within reach of time travel."""
     properties = {
         FORMAT: str(FORMAT_VERSION),
@@ -37,7 +45,7 @@ def replace_table(rows: DataFrame, table: Location, fingerprint: str, partitions
         "delta.dataSkippingStatsColumns": ",".join(name for name in _STATISTICS if name in rows.columns),
         "delta.logRetentionDuration": _RETENTION,
         "delta.deletedFileRetentionDuration": _RETENTION,
-    }
+    } | ({CODE: code} if code else {})
     writer = rows.writeTo(_identifier(table)).using("delta")
     for key, value in properties.items():
         writer = writer.tableProperty(key, value)

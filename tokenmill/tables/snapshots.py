@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 FORMAT = "tokenmill.format"
 FINGERPRINT = "tokenmill.fingerprint"
 COMPLETE = "tokenmill.complete"
+CODE = "tokenmill.code"
 # Rows whose text `gc` removed have their stamp spelt in the second alphabet. So the log's statistics tell of it, and
 # the commit that brings the text back needs no other.
 HEX_DIGITS, EMPTIED_DIGITS = "0123456789abcdef", "ghijklmnopqrstuv"

@@ -29,7 +29,7 @@ class MinHashSettings(Settings):
     rows_per_band: int = Field(8, ge=1, le=128, description="Hashes in each band.")
     shingle_words: int = Field(5, ge=1, le=64, description="Words in a shingle. Each Han character is a word.")
     shingle_chars: int | None = Field(None, ge=1, le=256, description="Shingles of this many characters, not of words.")
-    max_rounds: int = Field(8, ge=1, description="Of clustering. A document still undecided after them is kept.")
+    max_rounds: int = Field(8, ge=1, description="The most rounds of clustering. Documents still undecided are kept.")
 
     @model_validator(mode="after")
     def _say_each_thing_once(self) -> Self:

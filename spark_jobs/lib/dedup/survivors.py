@@ -18,7 +18,7 @@ _CLUSTERS_SHOWN = 5
 
 
 class SurvivorSettings(StageSettings):
-    scope: str | None = Field(None, description="A column, such as `source`, within whose values copies are sought.")
+    scope: str | None = Field(None, description="Compare only documents with the same value in this column.")
     prefer: Names | None = Field(
         None,
         description="What picks the survivor, in order: `source` (as the recipe lists them), `longest`, `shortest`, "

@@ -78,7 +78,9 @@ class ClientSettings(Settings):
         {}, description="Fields for every request, such as `temperature` and `max_tokens`. `null` leaves one out."
     )
     concurrency: int = Field(16, ge=1, le=1024, description="The most requests that are under way at once.")
-    requests_per_minute: float | None = Field(None, gt=0, description="For the whole stage, retries included.")
+    requests_per_minute: float | None = Field(
+        None, gt=0, description="The rate limit for the whole stage, retries included."
+    )
     token_budget: Count | None = Field(
         None, description="The most tokens of prompts and answers that the stage may buy, over all its runs."
     )

@@ -18,10 +18,10 @@ _FORMATS_OF_KEY = {
 
 class ExportSettings(Settings):
     format: Literal["megatron", "nanotron", "olmo", "parquet", "jsonl", "parquet_text"] = Field(
-        "megatron", description="The last two hold text, and the others tokens."
+        "megatron", description="`jsonl` and `parquet_text` hold text, and the others tokens."
     )
     shards: Count | None = Field(None, le=MOST_SHARDS, description="Write this many shards, of about equal size.")
-    tokens_per_shard: Count | None = Field(None, description="Or start a new shard after so many; 500M if unset.")
+    tokens_per_shard: Count | None = Field(None, description="In place of `shards`: the tokens in each. Unset, 500M.")
     sequence_length: Count = Field(2048, ge=2, le=2**27, description="The tokens in a row of `parquet`.")
     tokenizer_name: str | None = Field(
         None, pattern=r"^[^|\n]+$", description="Where `nanotron` is to find the tokenizer. Unset, in the export."

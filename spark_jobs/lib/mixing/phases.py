@@ -67,17 +67,22 @@ class MixSettings(_Shares, ScopedSettings):
     by: Names | None = Field(
         None, description="The columns whose values, joined by `/`, name the groups. Unset, `source` or `source/lang`."
     )
-    tokens: Count | None = Field(None, ge=100, description="Such as `10B`. Unset, as many as `max_epochs` allows.")
-    max_epochs: float = Field(1, gt=0, le=1000, description="How often a document may be gone through, in all phases.")
-    redistribute: bool = Field(False, description="Give what a group is too small for to the others of its phase.")
+    tokens: Count | None = Field(
+        None, ge=100, description="The stream's length, such as `10B`. Unset, all that `max_epochs` allows."
+    )
+    max_epochs: float = Field(1, gt=0, le=1000, description="The most times that a document is used, over all phases.")
+    redistribute: bool = Field(False, description="If a group has too few tokens, take the rest from the others.")
     upsample: Copies = Field(
-        {}, description="Copies in an epoch by least `cluster_size`, such as `{2: 2, 5: 3}`; `true` is FineWeb-2's."
+        {},
+        description="With `{5: 3}`, a `cluster_size` of 5 or more is used 3 times an epoch. `true` is as FineWeb-2.",
     )
     max_document_tokens: Count = Field(
         8192, ge=2, le=_LONGEST_PIECE, description="Longer documents are cut into pieces, EOS included."
     )
     phases: list[PhaseSettings] = Field([], max_length=100, description="The stream's [phases](tokens.md#phases).")
-    anneal: PhaseSettings | None = Field(None, description="A last phase, of a tenth of the tokens unless it says.")
+    anneal: PhaseSettings | None = Field(
+        None, description="A last phase. It has a tenth of the tokens, unless it sets its size."
+    )
     validation: float | None = Field(None, gt=0, le=0.5, description="The fraction of the documents to hold out.")
 
     def needed_columns(self) -> set[str]:

@@ -29,10 +29,14 @@ class ProbeSettings(ClientSettings, ScopedSettings):
         None, description="Probe these files' items, as `decontaminate` reads them. Documents then need `sources`."
     )
     control: Names | None = Field(None, description="The sources or benchmarks that the model cannot have seen.")
-    passages: Count = Field(1000, le=MOST_PASSAGES, description="The most from each source or benchmark.")
+    passages: Count = Field(
+        1000, le=MOST_PASSAGES, description="The most passages to take from each source or benchmark."
+    )
     passage_size: Size = Field(ByteSize(1200), ge=100, le=10**4, description="Longer texts are cut into passages.")
-    terms: int = Field(10, ge=2, le=100, description="The most that are hidden in a passage, one at a time.")
-    min_surprisal: float = Field(8, ge=0, description="Of a hidden term, in nats, to the reference model.")
+    terms: int = Field(10, ge=2, le=100, description="The most terms to hide in a passage, one at a time.")
+    min_surprisal: float = Field(
+        8, ge=0, description="How unlikely a term must be to `reference`, in nats, to be hidden."
+    )
     false_positive_rate: float = Field(
         0.05, gt=0, lt=1, description="The largest share of passages like the controls that may be called memorized."
     )

@@ -34,7 +34,9 @@ class SynthesisSettings(ClientSettings, ScopedSettings, TolerantSettings):
 
     endpoint: Address = Field(description=ENDPOINT_HELP)
     model: str = Field(min_length=1, description="What the endpoint calls the model.")
-    template: Template | None = Field(None, description="Unset, `rephrase` for seeds and `textbook` for `topics`.")
+    template: Template | None = Field(
+        None, description="A built-in prompt. Unset, `rephrase`, or `textbook` with `topics`."
+    )
     prompt: str | None = Field(
         None, min_length=1, description="Your own, in place of `template`, with `{text}`, `{topic}` and `{audience}`."
     )

@@ -16,9 +16,9 @@ from tokenmill.storage.hub_models import HubModel
 
 
 class EmbeddingSettings(StageSettings):
-    pooling: Literal["mean", "cls"] = Field("mean", description="As the model was trained; BGE's models take `cls`.")
+    pooling: Literal["mean", "cls"] = Field("mean", description="How token vectors are combined. BGE needs `cls`.")
     window: Count = Field(128, ge=8, description="The tokens that the model reads at once.")
-    max_chars: Count = Field(2000, ge=100, description="A longer text is embedded by stretches spread over it.")
+    max_chars: Count = Field(2000, ge=100, description="Of a longer text, evenly spaced excerpts are embedded.")
 
 
 def _embedding(files: Fetched, pooling: str, window: int, chars: int) -> Callable[[str], dict[str, Any]]:

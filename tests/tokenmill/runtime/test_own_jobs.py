@@ -103,11 +103,15 @@ def test_a_file_that_gives_no_job_is_named(tmp_path, table, refused, source, mes
     assert message in refused("plan", write_recipe(tmp_path, [{"job": "mine", "input": table}]))
 
 
-def test_a_job_that_loses_rows_is_not_marked_as_finished(demo, tmp_path, install):
-    install("losing", LOSING_JOB)
+def test_a_job_that_loses_rows_is_not_marked_as_finished(demo, tmp_path, install, caplog):
+    install("losing", LOSING_JOB.replace("id = 'a'", "id < '8'"))
     recipe = write_recipe(tmp_path, [{"job": "my_jobs.losing", "input": str(demo / "tables" / "clean")}])
     with pytest.raises(RuntimeError, match="A job returns every row once"):
         tokenmill.run(recipe)
+    # The shards that it did write would stay, so mending it takes a new version even now.
+    install("losing", LOSING_JOB)
+    main(["plan", str(recipe)])
+    assert "the source of my_jobs.losing changed, but its `version` is still 1" in caplog.text
 
 
 def test_a_table_whose_ids_repeat_is_refused(spark, tmp_path, refused):

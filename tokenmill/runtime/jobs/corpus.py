@@ -14,7 +14,7 @@ from tokenmill.runtime.jobs.table import TableJob
 from tokenmill.runtime.shards import Wanted, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.location import Location
-from tokenmill.tables.commits import attach
+from tokenmill.tables.commits import attach, code_behind
 from tokenmill.tables.documents import in_scope, kept_documents, read_table, rows_hash, with_results
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Receipt
@@ -55,9 +55,14 @@ class CorpusJob(TableJob[D]):
         log.info("%s: deciding", stage.name)
         return self.decide(keys, stage)
 
+    def code_behind(self, stage: Stage[D]) -> set[str | None]:
+        return super().code_behind(stage) | code_behind(stage.keys_table, self._keys_fingerprint(stage))
+
+    def _keys_fingerprint(self, stage: Stage[D]) -> str:
+        return stage.fingerprint(exclude=frozenset({"action", *self.decide_only}))
+
     def all_keys(self, stage: Stage[D]) -> DataFrame:
-        fingerprint = stage.fingerprint(exclude=frozenset({"action", *self.decide_only}))
-        keys = self.store_keys(stage, stage.input, stage.keys_table, fingerprint)
+        keys = self.store_keys(stage, stage.input, stage.keys_table, self._keys_fingerprint(stage))
         attach(stage.keys_table, self.attachments(stage) if self.attachments else {})
         return keys
 

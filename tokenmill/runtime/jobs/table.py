@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 
 from tokenmill.recipe.settings import ScopedSettings, TolerantSettings
 from tokenmill.runtime.stage import Job, S, Stage
-from tokenmill.tables.commits import attach, own_snapshot, seal
+from tokenmill.tables.commits import attach, code_behind, own_snapshot, seal
 from tokenmill.tables.damage import review_damage
 from tokenmill.tables.documents import in_scope, read_table
 from tokenmill.tables.histograms import histograms
@@ -33,6 +33,9 @@ class TableJob(Job[S]):
     def receipt(self, stage: Stage[S]) -> Receipt | None:
         snapshot = own_snapshot(stage.output)
         return snapshot.receipt if snapshot else None
+
+    def code_behind(self, stage: Stage[S]) -> set[str | None]:
+        return code_behind(stage.output, stage.fingerprint())
 
     def review(self, stage: Stage[S], table: DataFrame, receipt: Receipt) -> None:
         """Look at the counts before the table is marked as finished."""
