@@ -34,7 +34,7 @@ def without_what_the_demo_lacks(folder):
     assert {"kenlm", "fasttext", "scipy"} <= lacking
     folder.mkdir()
     for module, owners in metadata.packages_distributions().items():
-        if module.isidentifier() and lacking.issuperset(map(canonicalize_name, owners)):
+        if module.isidentifier() and module[0] != "_" and lacking.issuperset(map(canonicalize_name, owners)):
             (folder / f"{module}.py").write_text(f"raise ModuleNotFoundError(name={module!r})")
     return str(folder)
 

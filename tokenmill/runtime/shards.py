@@ -83,7 +83,7 @@ def sync_shards(
         rows = build(batch).withColumn("stamp", stamps[F.col("shard")])
         stage.confirm_hold()
         if is_fresh and not done:
-            partitions = [name for name in ("kept", "shard") if name in rows.columns]
+            partitions: list[str] = [name for name in ("kept", "shard") if name in rows.columns]
             replace_table(rows, table, fingerprint, partitions, stage.code_checksum)
         else:
             replace_rows(rows, table, f"shard IN ({','.join(map(str, batch))})")

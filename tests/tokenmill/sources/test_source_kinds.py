@@ -218,7 +218,11 @@ def test_a_wrong_base_is_named_before_the_work_starts(tmp_path, paths, server):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"../a.warc.gz", "line 1: .* not a path under"), (b"\n", "lists no file"), (gzip.compress(b"a")[:-4], "damaged")],
+    [
+        (b"../a.warc.gz", "line 1: .* not a path under"),
+        (b"\n", "lists no file"),
+        (gzip.compress(b"a", mtime=0)[:-4], "damaged"),
+    ],
 )
 def test_a_bad_list_is_refused(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
