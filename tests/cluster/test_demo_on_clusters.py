@@ -8,11 +8,14 @@ import sys
 import psutil
 import pytest
 
+import tokenmill
 from tests.cluster.services import DIST, SPARK_HOME, TOOLS, kill_tree, wait_for
 from tests.conftest import ROOT
+from tests.tokenmill.runtime.test_own_jobs import JOB_WITH_A_UDF
 from tokenmill.cli import main
 from tokenmill.spark.profiles import QUICK_JVM
 from tokenmill.storage.location import Location
+from tokenmill.tables.snapshots import Snapshot
 
 pytestmark = pytest.mark.cluster
 
@@ -46,6 +49,18 @@ def submit_command(root, tmp_path, *options, **conf):
     return [*command, *options, *settings]
 
 
+def submit_to_yarn(hadoop, root, tmp_path, *options):
+    upload(DIST, f"{hadoop}/dist")
+    passed = ["JAVA_HOME", "SPARK_LOCAL_IP", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+    conf = {f"spark.yarn.appMasterEnv.{name}": os.environ[name] for name in passed if name in os.environ}
+    conf |= {f"spark.executorEnv.{name}": os.environ[name] for name in passed[:2]}
+    conf |= {"spark.yarn.jars": f"local:{SPARK_HOME}/jars/*", "spark.yarn.report.interval": "300ms"}
+    conf |= {"spark.dynamicAllocation.enabled": "false", "spark.executor.instances": 1}
+    command = submit_command(root, tmp_path, "--profile", "yarn", "--dist", f"{hadoop}/dist", *options, **conf)
+    with (tmp_path / "log").open("w") as log:
+        assert subprocess.run(command, stdout=log, stderr=log).returncode == 0, (tmp_path / "log").read_text()[-3000:]
+
+
 def check_workspace(root, local_shards, tmp_path, capsys):
     assert Location(f"{root}/out/exports/export/manifest.json").read_json()["shards"] == local_shards
     main(["verify", f"{root}/out"])
@@ -59,16 +74,25 @@ def check_workspace(root, local_shards, tmp_path, capsys):
 @pytest.mark.parametrize("storage", ["hadoop", "bucket"])
 def test_yarn_in_cluster_mode(storage, hadoop, local_shards, tmp_path, request, capsys):
     root = f"{request.getfixturevalue(storage)}/yarn"
-    upload(DIST, f"{hadoop}/dist")
-    passed = ["JAVA_HOME", "SPARK_LOCAL_IP", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
-    conf = {f"spark.yarn.appMasterEnv.{name}": os.environ[name] for name in passed if name in os.environ}
-    conf |= {f"spark.executorEnv.{name}": os.environ[name] for name in passed[:2]}
-    conf |= {"spark.yarn.jars": f"local:{SPARK_HOME}/jars/*", "spark.yarn.report.interval": "300ms"}
-    conf |= {"spark.dynamicAllocation.enabled": "false", "spark.executor.instances": 1}
-    command = submit_command(root, tmp_path, "--profile", "yarn", "--dist", f"{hadoop}/dist", **conf)
-    with (tmp_path / "log").open("w") as log:
-        assert subprocess.run(command, stdout=log, stderr=log).returncode == 0, (tmp_path / "log").read_text()[-3000:]
+    submit_to_yarn(hadoop, root, tmp_path)
     check_workspace(root, local_shards, tmp_path, capsys)
+
+
+def test_a_function_and_a_job_beside_the_recipe_reach_yarn_and_gc_frees_hdfs(hadoop, tmp_path):
+    (tmp_path / "wording.py").write_text("REASON = 'loud'")
+    (tmp_path / "mine.py").write_text("def shout(text):\n    return {'text': text.upper()} if 'tide' in text else None")
+    (tmp_path / "loud.py").write_text(JOB_WITH_A_UDF)
+    root = f"{hadoop}/own"
+    stages = "stages=[{job: ingest}, {job: apply_function, function: 'mine.py:shout'}, {job: loud}]"
+    submit_to_yarn(hadoop, root, tmp_path, "--set", stages, "--gc")
+    workspace = tokenmill.Workspace(f"{root}/out")
+    counts = workspace.rules().set_index("rule")["documents"]
+    assert counts["loud"] == counts["apply_function"] > 0
+    table = Snapshot.of(Location(f"{root}/out/tables/ingest"))
+    folders = {file.location.parent for file in table.files}
+    assert table.emptied and {file for folder in folders for file, _ in folder.children()} == {
+        file.location for file in table.files
+    }
 
 
 @pytest.mark.parametrize("storage", ["hadoop", "bucket"])

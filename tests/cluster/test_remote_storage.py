@@ -63,8 +63,8 @@ def test_no_two_hold_a_stage_at_once(folder, quick_leases):
 
 
 def test_the_stage_of_a_killed_run_is_taken_over(folder, quick_leases):
-    script = "import os, sys; from tokenmill import locks, storage\n"
-    script += "with locks.locked(storage.Location(sys.argv[1]), 'clean'): os._exit(9)"
+    script = "import os, sys; from tokenmill.storage import location, locks\n"
+    script += "with locks.locked(location.Location(sys.argv[1]), 'clean'): os._exit(9)"
     assert subprocess.run([sys.executable, "-c", script, str(folder / "clean")]).returncode == 9
     [(claim, _)] = (folder / ".clean.lock").children()
     with locks.locked(folder / "clean", "clean") as confirm:
