@@ -30,7 +30,7 @@ ColumnType = Annotated[str | list[str], BeforeValidator(_is_a_type)]
 
 def _names_a_function(written: str) -> str:
     place, _, name = written.rpartition(":")
-    if not (name.isidentifier() and (place.endswith(".py") or all(map(str.isidentifier, place.split("."))))):
+    if not (name.isidentifier() and (place.lower().endswith(".py") or all(map(str.isidentifier, place.split("."))))):
         raise ValueError(f"write it as FILE.py:NAME or PACKAGE.MODULE:NAME, not '{written}'")
     return written
 
@@ -63,7 +63,7 @@ class Settings(StageSettings):
 
 def own_code(stage: Stage[Settings]) -> OwnCode:
     place, base = stage.settings.function.rpartition(":")[0], stage.recipe.base
-    if place.endswith(".py"):
+    if place.lower().endswith(".py"):
         return OwnCode.of_file(place, base)
     if code := OwnCode.beside(place, base) or OwnCode.installed(place):
         return code

@@ -118,8 +118,8 @@ def test_an_installed_module_serves_too(apply):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
 def test_a_file_as_editors_save_it(apply, tmp_path, encoding):
     source = "# coding: gbk\r\n" * (encoding == "gbk") + "def judge(text):\r\n\treturn {'drop_reason': '太短'}\r\n"
-    (tmp_path / "我的 rules.py").write_bytes(source.encode(encoding))
-    assert apply("pass", function="我的 rules.py:judge")["drop_reason"].tolist() == ["太短"]
+    (tmp_path / "我的 rules.PY").write_bytes(source.encode(encoding))
+    assert apply("pass", function="我的 rules.PY:judge")["drop_reason"].tolist() == ["太短"]
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,8 @@ def _storable(text: object) -> object:
 
 
 def _on_pandas(stages: Stages, frame: pd.DataFrame) -> pd.DataFrame:
+    import pandas as pd
+
     columns = []
     for name, values in frame.items():
         try:
@@ -125,7 +127,9 @@ def _on_pandas(stages: Stages, frame: pd.DataFrame) -> pd.DataFrame:
             raise UserError(f"The column `{name}` does not hold values of one type: {error}") from error
     table = pa.table(columns, list(map(str, frame.columns)))
     chain = _chain(stages, table.schema)
-    results = _on_table(chain, table).select(chain.written.names).to_pandas(maps_as_pydicts="lossy")
+    written = _on_table(chain, table).select(chain.written.names)
+    # pandas would hold integers beside nulls as floats, which round the long ones.
+    results = written.to_pandas(maps_as_pydicts="lossy", types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return frame.assign(**{name: values.array for name, values in results.items()})
 
 
@@ -153,11 +157,8 @@ def apply(stages: Stages, data: Any) -> Any:
         return _on_pandas(stages, data)
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
         raise UserError(f"`apply` takes strings, a DataFrame or an Arrow table, not {type(data).__name__}.")
-    texts = (
-        data
-        if isinstance(data, pd.Series)
-        else pd.Series([data] if isinstance(data, str) else list(data), dtype=object)
-    )
+    data = [data] if isinstance(data, str) else data
+    texts = data if isinstance(data, pd.Series) else pd.Series(list(data), dtype=object)
     for value in (value for value in texts.dropna() if not isinstance(value, str)):
         raise UserError(f"`apply` takes strings, and one is {type(value).__name__}. Put records in a DataFrame.")
     return _on_pandas(stages, texts.to_frame("text"))

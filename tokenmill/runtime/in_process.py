@@ -25,13 +25,11 @@ Mask = NDArray[np.bool_]
 
 def obstacle(stage: Stage[Any]) -> str | None:
     """Why the stage cannot be run on a few documents in this process, if it cannot."""
+    if stage.job.adds_source:
+        return "asks a model for new documents"
     if not isinstance(stage.job, DocumentJob):
         kinds = {"documents": "needs all documents at once", "model": "trains a model"}
-        return (
-            "asks a model for new documents"
-            if stage.job.adds_source
-            else kinds.get(stage.job.writes, "needs a whole run")
-        )
+        return kinds.get(stage.job.writes, "needs a whole run")
     if not stage.job.steps:
         return "works on a Spark DataFrame"
     for trainer in filter(None, map(stage.trainer, assets_in(stage.settings))):
@@ -40,15 +38,15 @@ def obstacle(stage: Stage[Any]) -> str | None:
     return None
 
 
-def mask_of(values: pa.Array) -> Mask:
+def _mask_of(values: pa.Array) -> Mask:
     return np.asarray(values.fill_null(False).to_numpy(zero_copy_only=False), np.bool_)
 
 
-def placed(old: pa.Array | None, new: pa.Array, rows: Mask, name: str, over_nulls: bool = True) -> pa.Array:
+def _placed(old: pa.Array | None, new: pa.Array, rows: Mask, name: str, over_nulls: bool = True) -> pa.Array:
     """`old`, with `new` in the chosen rows. Unless `over_nulls`, a null in `new` changes nothing."""
     places = np.flatnonzero(rows)
-    taken = np.arange(len(new)) if over_nulls else np.flatnonzero(mask_of(new.is_valid()))
-    stays = np.zeros_like(rows) if old is None else mask_of(old.is_valid())
+    taken = np.arange(len(new)) if over_nulls else np.flatnonzero(_mask_of(new.is_valid()))
+    stays = np.zeros_like(rows) if old is None else _mask_of(old.is_valid())
     stays[places[taken]] = False
     try:
         rest = old.filter(stays).cast(new.type) if old is not None and stays.any() else new[:0]
@@ -84,20 +82,19 @@ class StageSteps:
         import pyarrow.compute as pc
 
         columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-        chosen = alive = mask_of(batch["kept"])
+        chosen = alive = _mask_of(batch["kept"])
         for name in VERDICT:
-            columns[name] = placed(columns[name], pa.nulls(int(alive.sum()), COLUMNS[name]), alive, name)
+            columns[name] = _placed(columns[name], pa.nulls(int(alive.sum()), COLUMNS[name]), alive, name)
         for name, values in self.scope.items():
-            chosen = chosen & mask_of(pc.is_in(batch[name], pa.array(values, pa.string())))
+            chosen = chosen & _mask_of(pc.is_in(batch[name], pa.array(values, pa.string())))
         as_read = {AS_READ + name: first[name] for name in first.schema.names}
         for step, function in zip(self.steps, functions, strict=True):
             given, absent = columns | as_read, pa.nulls(len(batch), pa.string())
-            results = function(
-                pa.record_batch([given.get(name, absent).filter(chosen) for name in step.reads], list(step.reads))
-            )
+            read = [given.get(name, absent).filter(chosen) for name in step.reads]
+            results = function(pa.record_batch(read, list(step.reads)))
             for name in step.writes.names:
-                columns[name] = placed(columns.get(name), results[name], chosen, name, name in step.replaces)
-        rejected = alive & mask_of(columns["drop_reason"].is_valid())
+                columns[name] = _placed(columns.get(name), results[name], chosen, name, name in step.replaces)
+        rejected = alive & _mask_of(columns["drop_reason"].is_valid())
         columns |= _flagged(columns, rejected) if self.flags else {"kept": pa.array(alive & ~rejected)}
         return pa.record_batch(columns)
 
@@ -107,4 +104,4 @@ def _flagged(columns: Columns, rejected: Mask) -> Columns:
     pairs = zip(columns["flags"].filter(rejected).to_pylist(), reasons.to_pylist(), strict=True)
     flags = pa.array([list(dict.fromkeys([*(old or ()), new])) for old, new in pairs], COLUMNS["flags"])
     news = {"flags": flags, "flag_reason": reasons, "drop_reason": pa.nulls(len(reasons), pa.string())}
-    return {name: placed(columns[name], values, rejected, name) for name, values in news.items()}
+    return {name: _placed(columns[name], values, rejected, name) for name, values in news.items()}

@@ -46,6 +46,11 @@ def test_a_frame_keeps_its_index_and_its_own_columns(no_spark):
     assert result["drop_reason"].tolist() == ["basic_min_chars", None] and "drop_reason" not in frame
 
 
+def test_a_masked_number_rounds_no_other(no_spark):
+    frame = pd.DataFrame({"text": ["Hello", "Hello"], "tel": [13812345678, 2**62 + 1]})
+    assert tokenmill.apply([{"job": "clean", "pii": True}], frame)["tel"].tolist() == [pd.NA, 2**62 + 1]
+
+
 def test_one_call_after_another_equals_one_call(no_spark):
     texts = ["Hi.", f"\u200b{PROSE}", " "]
     together, apart = tokenmill.apply(STAGES, texts), tokenmill.apply(STAGES[1:], tokenmill.apply(STAGES[:1], texts))
