@@ -52,6 +52,8 @@ def test_it_works_in_try_run_and_submit_and_an_edit_redoes_it(spark, recipe, tmp
     assert re.search(r"mine +too_few_words +dropped +1", capsys.readouterr().out)
     assert tokenmill.run(recipe) == ["ingest", "mine"] and tokenmill.run(recipe) == []
     assert verdicts(tmp_path) == {"short": ("too_few_words", 2), "long": (None, 60)}
+    applied = tokenmill.apply(recipe, TEXTS.values())
+    assert list(zip(applied["drop_reason"], applied["words"], strict=True)) == [verdicts(tmp_path)[id] for id in TEXTS]
 
     # Of the same size and in the same second, which Python's own cache would not notice.
     mine.write_text(DOCUMENTED.replace("50", "70"))

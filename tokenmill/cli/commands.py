@@ -162,10 +162,8 @@ def _previews(reasons: dict[Stage[Any], str | None]) -> Details:
         if isinstance(stage.job, PlanJob):
             is_ready = not any(reasons[source] for source in stage.depends_on)
             receipt = None if reason else stage.job.receipt(stage)
-            try:
+            with pipeline.blaming(stage):
                 details = receipt.details if receipt else stage.job.preview(stage, is_ready)
-            except UserError as error:
-                raise UserError(f"Stage '{stage.name}': {error}") from error
             tables |= {f"{stage.name}: {title}": rows for title, rows in details.items()}
     return tables
 

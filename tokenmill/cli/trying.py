@@ -34,10 +34,8 @@ def _print_examples(tried: Tried, count: int) -> None:
             rules = [rule for rule, _ in row["changes"]]
             text = "\n".join(itertools.islice(edits(row["before"], row["text"]), _EDITS_PER_RULE * len(rules)))
         else:
-            rules, text = (
-                [row["drop_reason"] or row["flag_reason"]],
-                "\n".join(filter(None, [row["error"], row["text"]])),
-            )
+            rules = [row["drop_reason"] or row["flag_reason"]]
+            text = "\n".join(filter(None, [row["error"], row["text"]]))
         where = filter(None, [row["source"], row["lang"], row["url"] or row["origin"]])
         heading = "  ".join([f"{tried.stage}: {outcome} by {', '.join(rules)}", *where])
         print_document(heading, text, len(text) if outcome == "changed" else _CHARS)

@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
 
 from tokenmill import UserError
+from tokenmill.tables.documents import column_named
 
 _META = "meta."
 
@@ -17,7 +18,7 @@ def table_columns(names: Iterable[str]) -> set[str]:
 
 def named(name: str) -> Column:
     if not name.startswith(_META):
-        return F.col(f"`{name.replace('`', '``')}`")
+        return column_named(name)
     return F.get_json_object("meta", "$" + "".join(f"['{key}']" for key in name.split(".")[1:]))
 
 
