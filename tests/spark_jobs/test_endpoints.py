@@ -134,7 +134,8 @@ def test_a_reply_has_a_limit_and_is_never_unpacked(ask, monkeypatch):
     packed = gzip.compress(json.dumps({"choices": [{"text": "a" * 10**5}]}).encode())
     script = {"long": "a" * 1000, "packed": raw(200, packed, Content_Encoding="gzip")}
     with serving(lambda seen: script.get(seen.prompt, "ok")) as server:
-        _, long, unpacked = ask(server.url, ["fine", *script], retries=0)
+        # One at a time, so that the long reply is the first that the client hears of the server.
+        long, unpacked, _ = ask(server.url, [*script, "fine"], retries=0, concurrency=1)
     assert "over 1,000 bytes" in long.error and "no completion" in unpacked.error
 
 

@@ -70,13 +70,15 @@ def post(endpoint: Endpoint, body: dict[str, Any], timeout: float) -> Answer:
     headers = {"Content-Type": "application/json"} | (
         {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
     )
-    deadline = time.monotonic() + timeout
+    deadline, status = time.monotonic() + timeout, None
     try:
         # httpx's `json=` cannot spell half of a surrogate pair.
         with web_client(timeout).stream("POST", url, content=json.dumps(body), headers=headers) as response:
+            # A server whose reply breaks off has still been reached.
+            status = response.status_code
             content = _read(response.iter_raw(), deadline)
     except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Passing(_quoted(f"{type(error).__name__}: {error}", endpoint)) from None
+        raise Passing(_quoted(f"{type(error).__name__}: {error}", endpoint), status) from None
     if not response.is_success:
         raise _failure(response.status_code, response.headers.get("Retry-After"), content, endpoint)
     try:
