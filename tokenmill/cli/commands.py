@@ -15,7 +15,8 @@ from typing import Any
 from pydantic import RootModel
 
 from tokenmill.cli import housekeeping, inspection, report, submit
-from tokenmill.cli.console import megabytes, print_funnel, print_table, showing_progress
+from tokenmill.cli.console import print_funnel, print_table, showing_progress
+from tokenmill.cli.planning import print_plan
 from tokenmill.cli.trying import print_trial
 from tokenmill.errors import UserError
 from tokenmill.exports.manifests import manifests_in
@@ -25,14 +26,12 @@ from tokenmill.inspection.trying import try_recipe
 from tokenmill.recipe.default import STEPS, default_recipe
 from tokenmill.recipe.file import parse_assignments, read_recipe
 from tokenmill.recipe.settings import Count, validated
-from tokenmill.runtime import disk, pipeline
-from tokenmill.runtime.jobs.plan import PlanJob
+from tokenmill.runtime import pipeline
 from tokenmill.runtime.recipes import Recipe, build_recipe
 from tokenmill.runtime.sample_run import parse_share, trial_of
 from tokenmill.runtime.stage import Stage
 from tokenmill.spark.session import log_file_for
 from tokenmill.storage.location import Location
-from tokenmill.tables.receipts import Details
 
 _MOST_PIECES, _MOST_PROBLEMS, _MOST_TRIED = 2000, 20, 100_000
 
@@ -150,44 +149,10 @@ def _cause(error: Exception) -> str:
     return lines[-1] if lines else f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
 
 
-def _previews(reasons: dict[Stage[Any], str | None]) -> Details:
-    """What each mixture is, or would be."""
-    tables: Details = {}
-    for stage, reason in reasons.items():
-        if isinstance(stage.job, PlanJob):
-            is_ready = not any(reasons[source] for source in stage.depends_on)
-            receipt = None if reason else stage.job.receipt(stage)
-            with pipeline.blaming(stage):
-                details = receipt.details if receipt else stage.job.preview(stage, is_ready)
-            tables |= {f"{stage.name}: {title}": rows for title, rows in details.items()}
-    return tables
-
-
 def _plan(args: argparse.Namespace) -> None:
     # A recipe without a workspace can still be checked: as if into a folder that holds nothing yet.
     with tempfile.TemporaryDirectory() as nowhere:
-        recipe = _recipe(args, nowhere)
-        reasons = pipeline.plan(recipe)
-        sizes = {stage: disk.output_bytes(stage) for stage, reason in reasons.items() if reason}
-        previews = _previews(reasons)
-    if any(not stage.job.reads for stage in recipe.stages):
-        files = {name: [file.size for file in recipe.files if file.source == name] for name in recipe.sources}
-        print_table("Sources", [{"source": n, "files": len(s), "MB": megabytes(sum(s))} for n, s in files.items()])
-    rows: list[dict[str, object]] = [
-        {
-            "stage": stage.name,
-            "job": stage.job_name,
-            "would": f"run: {reason}" if reason else "skip: it is done",
-            "MB to write": megabytes(sizes[stage]) if sizes.get(stage) else None,
-        }
-        for stage, reason in reasons.items()
-    ]
-    print_table("Stages", rows)
-    for title, details in previews.items():
-        print_table(title, details)
-    needed, free = sum(sizes.values()), disk.free_bytes(recipe.workspace)
-    room = "" if free is None else f"; {megabytes(free):,} MB is free{', which may not do' if free < needed else ''}"
-    print(f"\nDisk: about {megabytes(needed):,} MB if no stage drops anything{room}." if sizes else "\nNothing to do.")
+        print_plan(_recipe(args, nowhere))
 
 
 def _trace(args: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from tokenmill.errors import UserError
 from tokenmill.inspection.run import Row
 from tokenmill.storage.location import Location
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.snapshots import Snapshot
 
 
@@ -30,7 +31,7 @@ def texts_of(table: Snapshot, rows: Sequence[Row]) -> list[str]:
     """Of the documents with the `id` and `shard` of these rows."""
     import pyarrow.compute as pc
 
-    dataset, name = table.dataset(), table.location.name
+    dataset, name = dataset_of(table), table.location.name
     columns = {column.lower(): pc.field(column) for column in dataset.schema.names}
     if "id" not in columns:
         raise TextUnavailable(f"The table {name} has no column `id`, by which to find a document's text there.")

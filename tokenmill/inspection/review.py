@@ -12,6 +12,7 @@ from typing import Any
 
 from tokenmill.errors import UserError
 from tokenmill.inspection.samples import require_scores
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
 
@@ -50,7 +51,7 @@ class Review:
         require_scores(table, scores)
         self.receipt, self.sizes = table.receipt, _fate_sizes(table.receipt)
         columns = list({"id", "drop_reason", "flag_reason", "broken_rules", *scores} & table.columns)
-        rows = table.dataset().to_table(columns, pc.field("id").isin(list(labels))).to_pylist()
+        rows = dataset_of(table).to_table(columns, pc.field("id").isin(list(labels))).to_pylist()
         if not rows:
             raise UserError(f"None of the {len(labels):,} labelled ids is in {table.location}.")
         fates = [row["drop_reason"] or row["flag_reason"] for row in rows]

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from tokenmill.errors import UserError, suggestion
 from tokenmill.inspection.changes import changed_by
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.snapshots import Snapshot
 
 
@@ -35,7 +36,7 @@ class Band:
 
 
 def require_scores(table: Snapshot, columns: Sequence[str]) -> None:
-    fields = table.dataset().schema
+    fields = dataset_of(table).schema
     numbers = [field.name for field in fields if pa.types.is_floating(field.type) or pa.types.is_integer(field.type)]
     for column in columns:
         if column not in numbers:
@@ -94,7 +95,7 @@ def draw(
     condition = _condition(table, kept, {"rule": reasons, "source": sources, "lang": languages}, bands)
     if changed is not None:
         condition &= _edited(table, changed)
-    dataset = table.dataset()
+    dataset = dataset_of(table)
     batches = dataset.to_batches(columns=["id", "shard"], filter=condition)
     keys = (key for batch in batches for key in zip(*batch.to_pydict().values(), strict=True))
     chosen = dict(heapq.nsmallest(count, keys, key=lambda key: mmh3.hash128(key[0], seed % 2**32)))

@@ -11,10 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from tokenmill.errors import UserError
+from tokenmill.runtime.failures import blaming
 from tokenmill.runtime.in_process import StageSteps, obstacle
 from tokenmill.runtime.jobs.source import SourceJob, grouped_files
 from tokenmill.runtime.losses import heavy_losses, loss_warnings
-from tokenmill.runtime.pipeline import blaming, check
+from tokenmill.runtime.pipeline import check
 from tokenmill.runtime.recipes import Recipe
 from tokenmill.runtime.stage import Stage
 from tokenmill.runtime.steps.rows import as_documents, in_batches

@@ -9,6 +9,7 @@ from tokenmill.inspection.changes import TextUnavailable, input_of, texts_of, to
 from tokenmill.inspection.edits import patch
 from tokenmill.runtime.jobs.plan import VALIDATION
 from tokenmill.storage.location import Location
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
 from tokenmill.tables.workspace import stage_outputs
@@ -39,7 +40,7 @@ class Visit(NamedTuple):
 
 
 def _rows(snapshot: Snapshot, condition: Any, limit: int | None = None) -> list[dict[str, Any]]:
-    dataset = snapshot.dataset()
+    dataset = dataset_of(snapshot)
     scanner = dataset.scanner(columns=[name for name in dataset.schema.names if name not in _BULKY], filter=condition)
     rows: list[dict[str, Any]] = (scanner.to_table() if limit is None else scanner.head(limit)).to_pylist()
     return rows

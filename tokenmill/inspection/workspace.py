@@ -11,6 +11,7 @@ from tokenmill.exports.manifests import Manifest
 from tokenmill.inspection.run import Run
 from tokenmill.inspection.samples import draw
 from tokenmill.storage.location import Location
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
 from tokenmill.tables.workspace import document_table, receipt_at, stage_outputs
@@ -94,7 +95,7 @@ class Workspace:
         # Ids are hashes in hexadecimal, so the lowest are a fair sample.
         chosen = pc.field("id") < f"{int(share * 2**64):016x}" if share < 1 else None
         try:
-            return table.dataset().to_table(columns, chosen).to_pandas()
+            return dataset_of(table).to_table(columns, chosen).to_pandas()
         except FileNotFoundError:
             raise UserError(f"The files of version {table.version} of '{stage}' are gone, as after `gc`.") from None
 

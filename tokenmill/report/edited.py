@@ -9,6 +9,7 @@ from tokenmill.inspection.changes import TextUnavailable, changed_by, input_of, 
 from tokenmill.inspection.edits import Edit, edits, shortened
 from tokenmill.inspection.run import Row, Run
 from tokenmill.report.examples import masks, shards_by_rule, unmasked_stages
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
 
@@ -23,7 +24,7 @@ def _chosen(table: Snapshot, rule: str, shards: list[int], count: int) -> list[R
     """An edit is plainest in a document that no other rule has changed."""
     import pyarrow.compute as pc
 
-    scanner = table.dataset().scanner(list(_NAMES), pc.field("shard").isin(shards) & changed_by(rule))
+    scanner = dataset_of(table).scanner(list(_NAMES), pc.field("shard").isin(shards) & changed_by(rule))
     rows: list[Row] = scanner.head(_CANDIDATES).to_pylist()
     return heapq.nsmallest(count, rows, key=lambda row: (len(row["changes"]), row["id"]))
 

@@ -16,8 +16,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from tokenmill.errors import UserError
 from tokenmill.recipe.file import recipe_from
+from tokenmill.runtime.failures import blaming
 from tokenmill.runtime.in_process import StageSteps, obstacle
-from tokenmill.runtime.pipeline import blaming, check
+from tokenmill.runtime.pipeline import check
 from tokenmill.runtime.recipes import Recipe, build_recipe
 from tokenmill.runtime.stage import Stage
 from tokenmill.runtime.steps.in_spark import arrow_schema_of

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import os
-import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PythonException
-
 from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.file import recipe_from
 from tokenmill.recipe.settings import ScopedSettings
-from tokenmill.runtime.in_process import StageSteps
+from tokenmill.runtime.failures import blaming
 from tokenmill.runtime.recipes import Recipe, build_recipe, builtin_jobs
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.assets import assets_in
@@ -36,19 +31,6 @@ log = logging.getLogger(__name__)
 class Outcome:
     receipt: Receipt
     ran: bool
-
-
-@contextlib.contextmanager
-def blaming(stage: Stage[Any] | StageSteps) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"Stage '{stage.name}': {error}") from error
-    except (PythonException, Py4JJavaError) as error:
-        # One that an executor raised comes back only as text.
-        if not (raised := re.search(r"^ *tokenmill\.errors\.UserError: (.*)", str(error), re.MULTILINE)):
-            raise
-        raise UserError(f"Stage '{stage.name}': {raised[1]}") from error
 
 
 def _columns_before(stage: Stage[Any]) -> set[str]:

@@ -10,17 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
-from pyarrow import fs
 
 from tokenmill.errors import UserError
 from tokenmill.storage import s3
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.receipts import Ancestor, Receipt, read_receipt, require_known_format
+from tokenmill.tables.versions import rows_digest
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
-    from pyarrow.dataset import Dataset
 
 FORMAT = "tokenmill.format"
 FINGERPRINT = "tokenmill.fingerprint"
@@ -103,12 +102,6 @@ class Snapshot:
     def columns(self) -> set[str]:
         return {field.name for field in self.delta.schema().fields}
 
-    def dataset(self) -> Dataset:
-        """The rows. Through delta-rs, Arrow's threads hold Python objects, and can abort a process as it exits."""
-        is_plain = self.location.is_local and not self.is_foreign
-        disk = fs.SubTreeFileSystem(self.location.uri, fs.LocalFileSystem()) if is_plain else None
-        return self.delta.to_pyarrow_dataset(filesystem=disk)
-
     @cached_property
     def _files(self) -> pa.Table:
         return pa.table(self.delta.get_add_actions(flatten=True))
@@ -117,7 +110,7 @@ class Snapshot:
     def shards(self) -> dict[int, Shard]:
         """Each shard's stamp and size, from the log's statistics."""
         if self.is_foreign:
-            return {0: Shard(digest(sorted(self._files["path"].to_pylist())))} if len(self._files) else {}
+            return {0: Shard(rows_digest(self.delta))} if len(self._files) else {}
         wanted = {"partition.shard", "partition.kept", "min.stamp", "num_records"}
         shards: dict[int, Shard] = {}
         for file in self._files.select(sorted(wanted.intersection(self._files.column_names))).to_pylist():
