@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.scoring.importance import DSIR_FILE, Sides, StoredDsir, count_ngrams, sizes_by_side
-from spark_jobs.lib.scoring.samples import languages_to_train, with_language
+from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, Names, Size
 from tokenmill.tables.receipts import Details
@@ -54,7 +54,13 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
     return {"Distributions": rows}
 
 
-job = ModelJob(Settings, train, check=check)
+job = ModelJob(
+    Settings,
+    train,
+    check=check,
+    columns=lambda _: TEXT_COLUMNS,
+    learns_from=lambda stage: [*stage.settings.target, *stage.settings.pool] if stage.settings.pool else None,
+)
 
 if __name__ == "__main__":
     job.main()

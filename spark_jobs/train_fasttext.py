@@ -15,7 +15,7 @@ from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring.classifiers import FASTTEXT_FILE, StoredFastText, as_label
 from spark_jobs.lib.scoring.columns import named, number, table_columns
 from spark_jobs.lib.scoring.ranking import ranked
-from spark_jobs.lib.scoring.samples import by_value, languages_to_train, with_language
+from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, by_value, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, Names
 from tokenmill.runtime.steps.in_spark import per_document
@@ -185,7 +185,18 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
     return {"Held-out documents": rows}
 
 
-job = ModelJob(Settings, train, check=check)
+def classed_sources(stage: Stage[Settings]) -> list[str] | None:
+    settings = stage.settings
+    return None if settings.label or not settings.negative else [*(settings.positive or ()), *settings.negative]
+
+
+job = ModelJob(
+    Settings,
+    train,
+    check=check,
+    columns=lambda settings: {*TEXT_COLUMNS, *settings.needed_columns()},
+    learns_from=classed_sources,
+)
 
 if __name__ == "__main__":
     job.main()

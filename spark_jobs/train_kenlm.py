@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring import kneser_ney
-from spark_jobs.lib.scoring.samples import by_value, languages_to_train, with_language
+from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, by_value, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, one_or_many
 from tokenmill.runtime.steps.in_spark import per_document
@@ -112,7 +112,7 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
     return {"Language models": rows}
 
 
-job = ModelJob(Settings, train)
+job = ModelJob(Settings, train, columns=lambda _: TEXT_COLUMNS)
 
 if __name__ == "__main__":
     job.main()

@@ -12,6 +12,7 @@ from spark_jobs.lib.mixing.pools import group_of
 from spark_jobs.lib.mixing.weights import source_weights
 from spark_jobs.lib.tokenizing.files import Config, named_tokens
 from spark_jobs.lib.tokenizing.passages import Weights, draw_texts, group_sizes
+from spark_jobs.lib.tokenizing.replacing import replacement_notices
 from spark_jobs.lib.tokenizing.vocabulary import CONFIG_FILE, TOKENIZER_FILE
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, Names, Size
@@ -53,6 +54,12 @@ def sample_weights(stage: Stage[Settings]) -> dict[str, float] | None:
     later = stage.all_stages[len(stage.earlier) :]
     mix = next((other for other in later if other.job_name == "mix"), None)
     return stage.settings.weights or (source_weights(mix) if mix else None)
+
+
+def weighted_sources(stage: Stage[Settings]) -> list[str] | None:
+    """In a table from elsewhere a source's own name may hold a slash, so only the recipe's are told apart."""
+    names = {group.partition("/")[0] for group, weight in (sample_weights(stage) or {}).items() if weight}
+    return sorted(names) if names and names <= stage.recipe.sources.keys() else None
 
 
 def _filled(texts: list[str], quota: int) -> Iterator[str]:
@@ -112,7 +119,16 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
     return {"Tokenizer": [{"model": settings.model, "entries": entries}], "Sample": rows}
 
 
-job = ModelJob(Settings, train, check=check, context=sample_weights)
+job = ModelJob(
+    Settings,
+    train,
+    check=check,
+    context=sample_weights,
+    context_name="the weights that its sample follows",
+    columns=lambda _: {"source", "lang", "text_bytes"},
+    learns_from=weighted_sources,
+    replacing=replacement_notices,
+)
 
 if __name__ == "__main__":
     job.main()

@@ -139,8 +139,8 @@ def test_plan_names_what_a_changed_setting_redoes(copy, no_spark, capsys):
     )
     verdicts = dict(re.findall(r"^(\w+) +\w+ +((?:run|skip): \S+(?: \S+)*)", capsys.readouterr().out, re.MULTILINE))
     assert verdicts["dedup_exact"] == verdicts["tok"] == "skip: it is done"
-    assert verdicts["dedup_minhash"] == "run: threshold changed"
-    assert verdicts["encode"] == "run: it follows dedup_minhash"
+    assert verdicts["dedup_minhash"] == "run: threshold went from 0.7 to 0.9"
+    assert verdicts["encode"] == "run: it follows dedup_minhash (dedup_minhash: threshold went from 0.7 to 0.9)"
 
 
 def test_why_follows_a_document_by_url_or_id(demo, no_spark, capsys, refused):
@@ -174,7 +174,7 @@ def test_mistakes_touch_nothing_stored(copy, refused, no_spark, tmp_path):
     assert "empty holds no file" in refused(*run, f"sources=[{{name: web, path: '{tmp_path}/empty'}}]")
     assert "wrong does not exist" in refused(*run, f"sources=[{{name: web, path: '{tmp_path}/wrong'}}]")
     assert "Did you mean 'threshold'" in refused(*run, "dedup_minhash.treshold=0.8")
-    assert "frozen, but vocab_size changed" in refused(*run, "tok.frozen=true", "--set", "tok.vocab_size=900")
+    assert "frozen, but vocab_size went from" in refused(*run, "tok.frozen=true", "--set", "tok.vocab_size=900")
     assert stored() == before
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from tokenmill.cli.console import megabytes, print_lines, print_table
 from tokenmill.cli.starter import write_starter
 from tokenmill.spark.session import SMALL_INPUT, Engine, log_file_for
+from tokenmill.storage.holds import Holds
 from tokenmill.storage.location import Location
 from tokenmill.tables import gc
 from tokenmill.tables.workspace import stage_outputs
@@ -48,11 +49,14 @@ def _gc(args: argparse.Namespace) -> None:
         print_table("To be removed", rows)
         print(
             "\nThis ends time travel to the earlier versions of these tables. Ids, reasons, scores, models and exports "
-            "stay.\nA stage that needs removed text has it made again from the sources, so keep those."
+            "stay.\nA stage that needs removed text has it made again from the sources, so keep those, or run with "
+            "`missing: keep` first."
         )
         engine.is_small = sum(garbage.text_bytes for garbage in found) < SMALL_INPUT
         must_ask = sys.stdin.isatty() and not args.yes
         return not args.dry_run and (not must_ask or input("Go on? [y/N] ").strip().lower() in ("y", "yes"))
 
-    if freed := gc.collect(workspace, engine, list(stage_outputs(workspace)), announce, args.dropped):
+    with Holds() as holds:
+        freed = gc.collect(workspace, engine, list(stage_outputs(workspace)), announce, holds, args.dropped)
+    if freed:
         print(f"\nFreed {megabytes(max(freed, 0)):,} MB.")

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from tokenmill.cli.console import megabytes, print_table
-from tokenmill.runtime import disk, pipeline
+from tokenmill.cli.console import megabytes, print_lines, print_table
+from tokenmill.runtime import disk
 from tokenmill.runtime.failures import blaming
+from tokenmill.runtime.forecast import Forecast, plan
 from tokenmill.runtime.jobs.plan import PlanJob
 from tokenmill.runtime.recipes import Recipe
 from tokenmill.runtime.stage import Stage
@@ -24,8 +25,16 @@ def _previews(reasons: dict[Stage[Any], str | None]) -> Details:
     return tables
 
 
+def _verdict(forecast: Forecast) -> str:
+    if forecast.reason:
+        return f"run: {forecast.reason}"
+    unless = f", unless {' or '.join(forecast.unless)} changes its documents" if forecast.unless else ""
+    return f"skip: it is done{unless}"
+
+
 def print_plan(recipe: Recipe) -> None:
-    reasons = pipeline.plan(recipe)
+    forecasts = plan(recipe)
+    reasons = {stage: forecast.reason for stage, forecast in forecasts.items()}
     sizes = {stage: disk.output_bytes(stage) for stage, reason in reasons.items() if reason}
     previews = _previews(reasons)
     if any(not stage.job.reads for stage in recipe.stages):
@@ -35,14 +44,15 @@ def print_plan(recipe: Recipe) -> None:
         {
             "stage": stage.name,
             "job": stage.job_name,
-            "would": f"run: {reason}" if reason else "skip: it is done",
+            "would": _verdict(forecast),
             "MB to write": megabytes(sizes[stage]) if sizes.get(stage) else None,
         }
-        for stage, reason in reasons.items()
+        for stage, forecast in forecasts.items()
     ]
     print_table("Stages", rows)
     for title, details in previews.items():
         print_table(title, details)
+    print_lines(f"warning: {stage.name}: {notice}" for stage, one in forecasts.items() for notice in one.notices)
     needed, free = sum(sizes.values()), disk.free_bytes(recipe.workspace)
     room = "" if free is None else f"; {megabytes(free):,} MB is free{', which may not do' if free < needed else ''}"
     print(f"\nDisk: about {megabytes(needed):,} MB if no stage drops anything{room}." if sizes else "\nNothing to do.")

@@ -61,7 +61,7 @@ def _look_at(raw: Location, recipe: Location, workspace: Location) -> Iterator[_
             keys = {"name": source.name, "path": names if len(names) > 1 else names[0]} | survey.keys
             if survey.is_web and survey.documents and _is_all_crawled(ingest, keys, recipe.parent, workspace):
                 keys["genre"] = "web"
-            yield _Found(keys, len(files), sum(file.size for file in files), survey)
+            yield _Found(keys | {"missing": "keep"}, len(files), sum(file.size for file in files), survey)
 
 
 def _source_lines(found: _Found) -> Iterator[str]:
@@ -90,7 +90,8 @@ def _stage_lines(sources: list[_Found]) -> Iterator[str]:
     yield _comment("To keep a benchmark out of the training data:")
     yield _comment("- {job: decontaminate, benchmarks: [{name: gsm8k, path: gsm8k.jsonl, fields: [question, answer]}]}")
     yield _comment("For a tokenizer that exists, remove this stage and give `encode` a `tokenizer`.")
-    yield f"  - {{job: train_tokenizer, vocab_size: {vocabulary}}}"
+    yield _comment("Frozen, it keeps its ids when files are added.")
+    yield f"  - {{job: train_tokenizer, vocab_size: {vocabulary}, frozen: true}}"
     yield "  - {job: encode}"
     yield _comment("All the data, once. For shares of your own choosing:")
     yield _comment(f"- {_flow({'job': 'mix', 'max_epochs': 4, 'weights': {one.keys['name']: 1 for one in sources}})}")
@@ -109,7 +110,8 @@ def write_starter(raw: Location, recipe: Location) -> str:
         causes = "".join(f"\n  {one.keys['name']}: {note}" for one in found for note in one.survey.notes)
         raise UserError(f"No file that was tried in {raw} holds a document.{causes}")
     lines = ["# From the first records of some of each source's files. `tokenmill plan` checks it.", "version: 1"]
-    lines += [f"workspace: {workspace.name}", "seed: 0", "", "sources:"]
+    lines += [f"workspace: {workspace.name}", "seed: 0", ""]
+    lines += ["# With `missing: keep`, a file's documents stay when the file is archived or deleted.", "sources:"]
     lines += [line for one in found for line in _source_lines(one)]
     text = "\n".join([*lines, "", "stages:", *_stage_lines(readable), ""])
     try:

@@ -12,10 +12,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tokenmill.cli.console import print_funnel, showing_progress
+from tokenmill.cli.console import print_funnel, print_lines, showing_progress
 from tokenmill.errors import UserError, suggestion
 from tokenmill.runtime import pipeline
 from tokenmill.runtime.applications import MASTER, MODE, PROFILES, Cluster, read_named_profile, without_secrets
+from tokenmill.runtime.forecast import plan
 from tokenmill.runtime.recipes import Recipe
 from tokenmill.runtime.stage import Stage
 from tokenmill.runtime.submissions import Submission
@@ -95,15 +96,16 @@ def submit(recipe: Recipe, args: argparse.Namespace) -> None:
     if args.confirm:
         return _require_commit(stages[0])
     if args.dry_run:
-        for stage, reason in pipeline.plan(recipe).items():
+        for stage, forecast in plan(recipe).items():
             if stage in stages:
-                print(f"# {stage.name}: {reason or 'it is done'}")
-                if reason:
+                print_lines([f"# {stage.name}: {forecast.reason or 'it is done'}"])
+                if forecast.reason:
                     application = cluster.application(stage, Submission.of(stage), arguments)
                     print(shlex.join(without_secrets(application.command())))
         return None
     for stage in [*stages[-1].earlier, stages[-1]]:
         pipeline.check(stage)
+    pipeline.require_sound(stages)
     if args.prepare:
         stage, reason = stages[0], pipeline.reason_to_run(stages[0])
         ready = dataclasses.asdict(cluster.application(stage, _stored(stage, cluster), arguments)) if reason else {}

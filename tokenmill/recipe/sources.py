@@ -28,6 +28,11 @@ Genre = Literal["web", "wiki", "book", "paper", "thread", "notebook", "transcrip
 class Source(Settings):
     name: str = Field(min_length=1, pattern=r"^[^/]+$", description="What tables, stages and weights call it.")
     path: Names = Field(description="A file, folder or glob, or a list of them.")
+    missing: Literal["remove", "keep", "fail"] = Field(
+        "remove",
+        description="What becomes of the documents of a file that was read and is gone. "
+        "With `keep`, `gc` leaves the source's text in the table of `ingest`.",
+    )
     kind: Literal["prose", "math", "code", "chat"] | None = Field(
         None,
         description="What its documents are. Unset, source files are `code`, LaTeX is `math`, lists of messages are "

@@ -6,7 +6,7 @@ from functools import cached_property
 from tokenmill.errors import UserError
 from tokenmill.recipe.file import RecipeFile
 from tokenmill.recipe.sources import Source
-from tokenmill.sources.listing import list_files
+from tokenmill.sources.listing import Listing, look_for_files
 from tokenmill.sources.walk import SourceFile
 from tokenmill.spark.session import Engine
 from tokenmill.storage.location import Location
@@ -24,7 +24,13 @@ class RecipeContext:
         return {source.name: source for source in self.written.sources}
 
     @cached_property
-    def files(self) -> list[SourceFile]:
+    def listing(self) -> Listing:
         if not self.sources:
             raise UserError("The recipe has no `sources`.")
-        return [file for source in self.sources.values() for file in list_files(source, self.base, self.workspace)]
+        each = [look_for_files(source, self.base, self.workspace) for source in self.sources.values()]
+        return Listing([file for one in each for file in one.files], [fault for one in each for fault in one.absent])
+
+    @property
+    def files(self) -> list[SourceFile]:
+        """Those that are there. `ingest` judges whether the others may be absent."""
+        return self.listing.files

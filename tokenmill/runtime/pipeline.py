@@ -1,7 +1,8 @@
-"""Checking a recipe, saying what it would do, and doing it."""
+"""Checking a recipe, and running its stages."""
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import time
@@ -13,16 +14,19 @@ from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.file import recipe_from
 from tokenmill.recipe.settings import ScopedSettings
 from tokenmill.runtime.failures import blaming
+from tokenmill.runtime.reasons import cause_of, changed_values
 from tokenmill.runtime.recipes import Recipe, build_recipe, builtin_jobs
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.assets import assets_in
-from tokenmill.storage.locks import locked
+from tokenmill.storage.holds import Holds
+from tokenmill.storage.location import Location
+from tokenmill.storage.locks import Busy
 from tokenmill.tables import gc
 from tokenmill.tables.columns import COLUMNS
 from tokenmill.tables.documents import require_unique_ids
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import TextRemoved
-from tokenmill.tables.workspace import IndexEntry, write_index
+from tokenmill.tables.workspace import INDEX, IndexEntry, write_index
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +56,8 @@ def check(stage: Stage[Any]) -> None:
     """Refuse what can be seen to be wrong without Spark, so that no run fails hours in for a typing slip."""
     with blaming(stage):
         table = stage.input_table
-        if not stage.job.reads:
-            stage.recipe.files  # noqa: B018 (listing them checks them)
-        elif table and (table.contains(stage.output) or stage.output.contains(table)):
+        stage.job.require_files(stage)
+        if table and (table.contains(stage.output) or stage.output.contains(table)):
             raise UserError(f"Its output, {stage.output}, would overwrite its input.")
         if isinstance(stage.settings, ScopedSettings):
             stage.require_sources(stage.settings.sources or ())
@@ -71,7 +74,7 @@ def check(stage: Stage[Any]) -> None:
             hook(stage)
 
 
-def _notice_edited_code(stage: Stage[Any]) -> None:
+def notice_edited_code(stage: Stage[Any]) -> None:
     """Only `version` redoes a job of one's own, so an edit without it would otherwise be lost in silence."""
     if stage.code and stage.job.code_behind(stage) - {None, stage.code_checksum}:
         log.warning(
@@ -81,29 +84,14 @@ def _notice_edited_code(stage: Stage[Any]) -> None:
         )
 
 
-def plan(recipe: Recipe) -> dict[Stage[Any], str | None]:
-    """Why each stage would run, or None for one that is done."""
-    for stage in recipe.stages:
-        check(stage)
-    reasons: dict[Stage[Any], str | None] = {}
-    for stage in recipe.stages:
-        running = [source.name for source in stage.depends_on if reasons[source]]
-        is_frozen = getattr(stage.settings, "frozen", False) and stage.job.receipt(stage)
-        with blaming(stage):
-            if running and not is_frozen:
-                reasons[stage] = f"it follows {running[0]}" if stage.output.exists() else "it has not run yet"
-            else:
-                reasons[stage] = stage.job.reason_to_run(stage)
-                _notice_edited_code(stage)
-    return reasons
-
-
 def reason_to_run(stage: Stage[Any]) -> str | None:
     """Also refuses an input that is unfinished, which would otherwise take a driver's start to learn."""
     with blaming(stage):
+        for notice in stage.job.notices(stage):
+            log.warning("%s: %s", stage.name, notice)
         if (reason := stage.job.reason_to_run(stage)) and stage.input_table:
             stage.input  # noqa: B018
-        _notice_edited_code(stage)
+        notice_edited_code(stage)
         return reason
 
 
@@ -115,62 +103,91 @@ def has_committed(stage: Stage[Any]) -> bool:
         return bool(receipt and (receipt.made_from == stage.job.made_from(stage) or not stage.job.reason_to_run(stage)))
 
 
-def _refill(reader: Stage[Any], removed: TextRemoved) -> None:
+def _refill(reader: Stage[Any], removed: TextRemoved, holds: Holds) -> None:
     """Have the stage that made some text make it again. That may in turn need the text before it."""
     maker = next((stage for stage in reader.earlier if stage.output == removed.table), None)
     if maker is None or maker.refill:
         raise removed
-    if maker.job.reason_to_run(maker):
-        raise UserError(f"It needs text that `gc` removed from '{maker.name}', which is out of date. Run that first.")
+    maker.job.require_files(maker)
+    if (reason := maker.job.reason_to_run(maker)) and not has_committed(maker):
+        raise UserError(f"It needs text that `gc` removed from '{maker.name}'. Run that first, since {reason}.")
     log.info("%s: making the text of %d shards again for %s", maker.name, len(removed.shards), reader.name)
-    maker.refill = removed.shards
+    receipt = maker.job.receipt(maker)
+    maker.refill, maker.cause = removed.shards, receipt.cause if receipt else None
     try:
-        _execute(maker)
+        _hold_inputs(maker, holds)
+        _execute(maker, holds)
     finally:
         maker.refill = set()
     for stage in reader.all_stages:
         stage.forget_input()
 
 
-def _execute(stage: Stage[Any]) -> Receipt:
+def _execute(stage: Stage[Any], holds: Holds) -> Receipt:
     engine = stage.recipe.engine
-    with locked(stage.scratch, stage.name, engine.cancel) as stage.confirm_hold:
+    with holds.writing(stage.scratch, stage.name) as stage.confirm_hold:
         try:
             if stage.code and not stage.code.is_installed and stage.job_name not in builtin_jobs():
                 engine.ship_code(stage.code)
             while True:
                 stage.spark.sparkContext.setJobDescription(stage.name)
-                stage.started, stage.warnings = time.monotonic(), []
+                stage.started, stage.warnings, stage.is_unchanged = time.monotonic(), [], False
                 engine.fit_to(stage.job.input_bytes(stage))
-                if stage.input_table and stage.input.is_foreign:
-                    require_unique_ids(stage.spark, stage.input)
+                if stage.input_table:
+                    stage.input.require_files()
+                    if stage.input.is_foreign:
+                        require_unique_ids(stage.spark, stage.input)
                 try:
                     return stage.job.run(stage)
                 except TextRemoved as removed:
-                    _refill(stage, removed)
+                    _refill(stage, removed, holds)
         finally:
             # A stage that was taken over says so, whatever its cancelled job raised, and leaves the files alone.
             stage.confirm_hold()
             stage.scratch.delete()
 
 
-def _run_stage(stage: Stage[Any], title: str) -> Outcome:
+def _hold_inputs(stage: Stage[Any], holds: Holds) -> None:
+    """Those of a plan are read through it."""
+    for source in stage.depends_on:
+        holds.read(source.scratch, source.name)
+        if source.job.writes == "plan":
+            _hold_inputs(source, holds)
+    if (table := stage.input_table) and not stage.producer and not stage.input.is_foreign:
+        workspace = table.parent.parent
+        is_in_workspace = table.parent.name == "tables" and (workspace / INDEX).exists()
+        holds.read(workspace / "scratch" / table.name if is_in_workspace else Location(f"{table}.scratch"), table.name)
+
+
+def _run_stage(stage: Stage[Any], title: str, holds: Holds) -> Outcome:
     with blaming(stage):
+        _hold_inputs(stage, holds)
+        holds.read(stage.scratch, stage.name)
         stage.forget_input()
-        reason = stage.job.reason_to_run(stage)
-        _notice_edited_code(stage)
+        notices, reason = stage.job.notices(stage), stage.job.reason_to_run(stage)
+        notice_edited_code(stage)
+        for notice in notices:
+            log.warning("%s: %s", stage.name, notice)
         if reason is None:
             log.info("%s: already done", title)
+            with contextlib.suppress(OSError):  # The workspace may be ours only to read.
+                stage.job.found_done(stage)
             receipt = stage.job.receipt(stage)
             assert receipt is not None
-            return Outcome(receipt, ran=False)
-        if stage.input_table and stage.settings.needed_columns():
-            _require_columns(stage, stage.input.columns | set(COLUMNS))
-        if stage.recipe.engine.session is None:
-            stage.recipe.engine.is_small = stage.run_is_small
-            stage.spark  # noqa: B018 (its start is no part of the stage's time)
-        log.info("%s: running, since %s", title, reason)
-        return Outcome(_execute(stage), ran=True)
+        else:
+            if stage.input_table and stage.settings.needed_columns():
+                _require_columns(stage, stage.input.columns | set(COLUMNS))
+            if stage.recipe.engine.session is None:
+                stage.recipe.engine.is_small = stage.run_is_small
+                stage.spark  # noqa: B018 (its start is no part of the stage's time)
+            log.info("%s: running, since %s", title, reason)
+            stage.cause = cause_of(stage.name, reason)
+            receipt = _execute(stage, holds)
+            if stage.is_unchanged:
+                log.info("%s: what it reads is the same as before, so it stays as it is", title)
+    for warning in (warning for warning in receipt.warnings if warning not in notices):
+        log.warning("%s: %s", stage.name, warning)
+    return Outcome(receipt, ran=reason is not None and not stage.is_unchanged)
 
 
 def _announce(found: list[gc.Garbage]) -> bool:
@@ -180,13 +197,14 @@ def _announce(found: list[gc.Garbage]) -> bool:
     return True
 
 
-def _collect_before(stage: Stage[Any]) -> None:
+def _collect_before(stage: Stage[Any], holds: Holds) -> None:
     """A table's text is of no more use once its last reader is done, which may be long after it was written."""
-    recipe, names = stage.recipe, []
-    while producer := stage.producer:
-        names.append((stage := producer).name)
+    recipe, names = stage.recipe, [source.name for source in stage.upstream]
     if wasteful := {garbage.stage for garbage in gc.find_garbage(recipe.workspace, names) if garbage.shards}:
-        gc.collect(recipe.workspace, recipe.engine, sorted(wasteful), _announce)
+        try:
+            gc.collect(recipe.workspace, recipe.engine, sorted(wasteful), _announce, holds)
+        except Busy:
+            log.info("%s: leaving the text, since another run is at work on it", ", ".join(sorted(wasteful)))
 
 
 def record_stages(recipe: Recipe) -> None:
@@ -197,6 +215,7 @@ def record_stages(recipe: Recipe) -> None:
             path=stage.output.relative_to(recipe.workspace),
             input=stage.producer.name if stage.producer else None,
             is_repeatable=not stage.job.adds_source,
+            sole_copy_of=stage.job.sole_copy_of(stage),
         )
         for stage in recipe.stages
         if stage.output != recipe.workspace
@@ -204,20 +223,31 @@ def record_stages(recipe: Recipe) -> None:
     write_index(recipe.workspace, entries)
 
 
+def require_sound(stages: list[Stage[Any]]) -> None:
+    """Refuse if a table of these stages, or one that they come from, was edited, and warn of one that is behind."""
+    for stage in dict.fromkeys(other for one in stages for other in (*one.upstream[::-1], one)):
+        with blaming(stage):
+            receipt = stage.job.receipt(stage) if stage.job.folder == "tables" else None
+        now = stage.settings.model_dump(mode="json", exclude=set(stage.settings.operational))
+        before = receipt.settings if receipt and stage not in stages else {}
+        if changes := changed_values({key: before[key] for key in now if key in before}, now):
+            log.warning("%s: its table is used as it is, though %s.", stage.name, ", ".join(changes))
+
+
 def run_stages(recipe: Recipe, stages: list[Stage[Any]], collect_garbage: bool = False) -> Iterator[Outcome]:
     """Run some or all of a recipe's stages, skipping what is done. Spark starts only if something is not."""
     for stage in stages:
         check(stage)
+    require_sound(stages)
     record_stages(recipe)
-    for number, stage in enumerate(stages, 1):
-        outcome = _run_stage(stage, f"[{number}/{len(stages)}] {stage.name}")
-        # A run of another recipe may have come, written its own index and been refused.
-        record_stages(recipe)
-        for warning in outcome.receipt.warnings:
-            log.warning("%s: %s", stage.name, warning)
-        if collect_garbage:
-            _collect_before(stage)
-        yield outcome
+    with Holds(recipe.engine.cancel) as holds:
+        for number, stage in enumerate(stages, 1):
+            outcome = _run_stage(stage, f"[{number}/{len(stages)}] {stage.name}", holds)
+            # A run of another recipe may have come, written its own index and been refused.
+            record_stages(recipe)
+            if collect_garbage:
+                _collect_before(stage, holds)
+            yield outcome
 
 
 def run(

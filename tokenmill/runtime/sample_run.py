@@ -25,5 +25,5 @@ def trial_of(recipe: Recipe, share: float) -> Recipe:
         entry |= stage.settings.for_trial(share)
     trial = build_recipe(document, recipe.base, (recipe.workspace / FOLDER).uri, master=recipe.engine.master)
     # Listed by the full recipe, which knows to leave out its own workspace.
-    trial.files = recipe.files
+    trial.listing = recipe.listing
     return trial

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import pkgutil
 import time
 import uuid
@@ -12,14 +13,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from tokenmill.errors import UserError, suggestion
-from tokenmill.recipe.settings import Settings
+from tokenmill.recipe.settings import ScopedSettings, Settings
 from tokenmill.runtime.context import RecipeContext
+from tokenmill.runtime.reasons import Follows, changed_values, joined
 from tokenmill.spark.session import SMALL_INPUT
 from tokenmill.storage.assets import Asset, Fetched, assets_in, fetch, local_copy
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.storage.own_code import OwnCode
-from tokenmill.tables.receipts import Details, Receipt
+from tokenmill.tables.edits import require_unedited
+from tokenmill.tables.receipts import Basis, Details, Receipt
 from tokenmill.tables.snapshots import Snapshot
 
 if TYPE_CHECKING:
@@ -49,6 +52,8 @@ class Job(ABC, Generic[S]):
     check: Callable[[Stage[S]], object] | None = None
     # What the rows depend on beyond the stage's own settings, as JSON values. It joins the fingerprint.
     context: Callable[[Stage[S]], object] | None = None
+    # What that is, to end the sentence "The stage runs, since ... changed".
+    context_name: str = "what it takes from other files or stages"
     # The user's own code that a stage runs.
     code: Callable[[Stage[S]], OwnCode] | None = None
     # What its own settings offer against a rule that takes too much of a source.
@@ -61,6 +66,8 @@ class Job(ABC, Generic[S]):
     input_is_optional: ClassVar[bool] = False
     # Whether it makes documents of its own, whose `source` is the stage's name.
     adds_source: ClassVar[bool] = False
+    # Whether one document can change the row of another.
+    compares_documents: ClassVar[bool] = False
 
     @abstractmethod
     def receipt(self, stage: Stage[S]) -> Receipt | None:
@@ -91,24 +98,54 @@ class Job(ABC, Generic[S]):
         receipt = self.receipt(stage)
         return {receipt.code} if receipt and not self.reason_to_run(stage) else set()
 
+    def require_files(self, stage: Stage[S]) -> None:
+        """Refuse, for a job that reads the recipe's files, if it cannot do without some that are not there."""
+
+    def damage(self, stage: Stage[S]) -> str | None:
+        """What is wrong with the files of its output, which a run then makes again."""
+        return None
+
+    def notices(self, stage: Stage[S]) -> list[str]:
+        """What `plan` and `run` warn of before the stage, whether or not it has work to do."""
+        return []
+
+    def found_done(self, stage: Stage[S]) -> None:
+        """A run has nothing to do for the stage. It may store what it took to find that out."""
+
+    def sources_changed(self, stage: Stage[S]) -> Collection[str] | None:
+        """The sources whose documents a change to this stage reaches; None for any."""
+        return stage.settings.sources if isinstance(stage.settings, ScopedSettings) else None
+
+    def sole_copy_of(self, stage: Stage[S]) -> list[str]:
+        """The sources whose text `gc` must leave in its table."""
+        return []
+
+    def own_changes(self, stage: Stage[S], receipt: Receipt) -> list[str]:
+        """What has changed since the receipt, apart from its input and the models of earlier stages."""
+        changes = changed_values(receipt.settings, stage.settings.model_dump(mode="json"))
+        if before := receipt.basis:
+            old = {"the job's version": before.version, "the seed": before.seed}
+            changes += changed_values(old, dict(zip(old, (self.version, stage.seed), strict=True)))
+            files = [asset for asset in dict.fromkeys(assets_in(stage.settings)) if not stage.trainer(asset)]
+            changes += [f"the content of {file.reference} changed" for file in files if stage.differs(file, before)]
+            if not changes and before.context != digest(stage.context()):
+                is_code = receipt.code not in (None, stage.code_checksum)
+                changes.append(f"{'its code' if is_code else self.context_name} changed")
+        else:
+            with contextlib.suppress(UserError):  # Its input may be unfinished.
+                was = [old for old in range(1, self.version) if stage.fingerprint(version=old) == receipt.fingerprint]
+                changes += [f"the job's version went from {old} to {self.version}" for old in was]
+        return changes
+
     def reason_to_run(self, stage: Stage[S]) -> str | None:
         """Why the stage has work to do, or None if it is done. Its input must be finished."""
         receipt = self.receipt(stage)
         if receipt is None:
-            return "it did not finish" if stage.output.exists() else "it has not run yet"
+            return self.damage(stage) or ("it did not finish" if stage.output.exists() else "it has not run yet")
         if receipt.made_from == self.made_from(stage):
-            return None
-        now = stage.settings.model_dump(mode="json")
-        if changed := [key for key, value in receipt.settings.items() if now.get(key) != value]:
-            return f"{', '.join(changed)} changed"
-        if receipt.fingerprint != stage.fingerprint():
-            if receipt.code not in (None, stage.code_checksum):
-                return "its code changed"
-            for version in range(1, self.version):
-                if stage.fingerprint(version=version) == receipt.fingerprint:
-                    return f"the job's version went from {version} to {self.version}"
-            return "the seed, a model, an earlier stage or the job's version changed"
-        return "its input changed"
+            return self.damage(stage)
+        changes = [*self.own_changes(stage, receipt), *stage.changes_before(receipt)]
+        return joined(changes) if changes else "the seed, a model or something else that it reads changed"
 
     def main(self) -> None:
         """Run as a spark-submit script. The command line is built on this module, so it is found by name."""
@@ -141,6 +178,10 @@ class Stage(Generic[S]):
     refill: set[int] = field(default_factory=set)
     # Set where the stage is applied to rows that are handed to it, not to a table: the columns that those have.
     given_columns: Collection[str] | None = None
+    # The change, in this stage or an earlier one, for which it runs.
+    cause: str | None = None
+    # Set by a run that compared what it reads with what it read last time, and found nothing to do.
+    is_unchanged: bool = False
     # Raises if another run has taken the stage over. It is called before each commit.
     confirm_hold: Callable[[], None] = lambda: None
 
@@ -187,6 +228,11 @@ class Stage(Generic[S]):
         return next((stage for stage in self.earlier if stage.output == self.input_table), None)
 
     @property
+    def upstream(self) -> list[Stage[Any]]:
+        """The stages through whose tables its documents have come, the nearest first."""
+        return [producer, *producer.upstream] if (producer := self.producer) else []
+
+    @property
     def depends_on(self) -> list[Stage[Any]]:
         """The stages whose table or model this one reads."""
         sources = [self.producer, *map(self.trainer, assets_in(self.settings))]
@@ -215,6 +261,8 @@ class Stage(Generic[S]):
         snapshot = Snapshot.of(self.input_table) if self.input_table else None
         if snapshot is None and not self.producer:
             raise UserError(f"{self.input_table} is not a Delta table.")
+        if snapshot:
+            require_unedited(snapshot)
         if snapshot is None or not (snapshot.receipt or snapshot.is_foreign):
             maker = f"stage '{self.producer.name}'" if self.producer else "the stage that writes it"
             raise UserError(f"Its input, {self.input_table}, is unfinished. Run {maker} first.")
@@ -257,15 +305,39 @@ class Stage(Generic[S]):
         values = self.settings.model_dump(mode="json", exclude=set(exclude), exclude_defaults=True, context=checksums)
         return digest(self.job_name, version or self.job.version, values, sorted(checksums.values()))
 
+    def context(self) -> object:
+        return self.job.context(self) if self.job.context else None
+
+    def differs(self, asset: Asset, before: Basis) -> bool:
+        return before.assets.get(asset.reference) not in (None, self.fetch(asset).checksum)
+
+    def changes_before(self, receipt: Receipt) -> list[str]:
+        """How its input and the models of earlier stages differ from those of the receipt."""
+        changes: list[str] = []
+        for asset in dict.fromkeys(assets_in(self.settings)):
+            if (trainer := self.trainer(asset)) and receipt.basis and self.differs(asset, receipt.basis):
+                model = trainer.job.receipt(trainer)
+                changes.append(Follows.of(f"the model '{trainer.name}' changed", model.cause if model else None))
+        if self.input_table and receipt.input_state != self.input.state:
+            before, made = Location.of(receipt.input or "nothing", self.output), self.input.receipt
+            if before != self.input_table:
+                changes.append(f"its input went from {before.name} to {self.input_table.name}")
+            elif made:
+                changes.append(Follows.of(f"it follows {made.stage}", made.cause))
+            else:
+                changes.append(f"the table {self.input_table} changed")
+        return changes
+
     def fingerprint(self, exclude: frozenset[str] = frozenset(), version: int | None = None) -> str:
         """All that decides this stage's rows, apart from the documents themselves."""
         before = self.input.fingerprint if self.input_table else None
-        context = self.job.context(self) if self.job.context else None
-        return digest(self.settings_digest(self.settings.operational | exclude, version), context, self.seed, before)
+        settings = self.settings_digest(self.settings.operational | exclude, version)
+        return digest(settings, self.context(), self.seed, before)
 
     def receipt(self, state: str, **results: Any) -> Receipt:
         self.confirm_hold()
         source = self.input if self.input_table else None
+        assets = {asset.reference: self.fetch(asset).checksum for asset in assets_in(self.settings)}
         return Receipt(
             stage=self.name,
             job=self.job_name,
@@ -273,6 +345,8 @@ class Stage(Generic[S]):
             fingerprint=self.fingerprint(),
             made_from=self.job.made_from(self),
             code=self.code_checksum,
+            basis=Basis(version=self.job.version, seed=self.seed, assets=assets, context=digest(self.context())),
+            cause=self.cause,
             state=state,
             input=source.location.relative_to(self.output) if source else None,
             input_state=source.state if source else None,

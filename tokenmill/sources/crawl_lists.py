@@ -31,8 +31,11 @@ def _lines(crawl_list: Location) -> list[str]:
             raise UserError(f"The list {crawl_list} is damaged, or is not UTF-8: {error}") from error
 
 
-def listed_files(crawl_list: Location, base: Location) -> Iterator[tuple[str, Location, int, int | None]]:
-    """Each file's name, location, size and time. A file that is not on this machine is taken never to change."""
+def listed_files(crawl_list: Location, base: Location) -> Iterator[tuple[int, str, Location, int | None, int | None]]:
+    """Each file's line, name, location, size and time. One that is not there has no size.
+
+    A file that is not on this machine is taken never to change.
+    """
     for number, line in enumerate(_lines(crawl_list), 1):
         if not line:
             continue
@@ -41,8 +44,7 @@ def listed_files(crawl_list: Location, base: Location) -> Iterator[tuple[str, Lo
             raise UserError(f"{crawl_list}, line {number}: '{line[:200]}' is not a path under `base`.")
         name = location.uri.removeprefix(base.uri).lstrip("/")
         if not base.is_local:
-            yield name, location, _USUAL_WET_BYTES if ".wet" in location.name else _USUAL_WARC_BYTES, None
-        elif (info := location.info()).is_file:
-            yield name, location, info.size, info.mtime_ns
+            yield number, name, location, _USUAL_WET_BYTES if ".wet" in location.name else _USUAL_WARC_BYTES, None
         else:
-            raise UserError(f"{crawl_list}, line {number}: {location} is not there. Check `base`, or shorten the list.")
+            info = location.info()
+            yield number, name, location, info.size, info.mtime_ns

@@ -28,6 +28,11 @@ class SourceFile:
     group: str | None = None
     path: str = ""
     share: float | None = None  # of its records, in a sample
+    entry: str | None = None  # of the source's `path`, as written
+    own_name: str | None = None  # the name that it would have if no other entry held a file of that name
+    table_folder: str | None = None  # that of its Delta table, from `root`
+    checksum: str | None = None
+    seen: int | None = None  # a time other than `modified` at which it had the same checksum
 
     def open(self) -> Any:
         if is_web_address(self.location.uri):
@@ -88,7 +93,8 @@ class Walk:
         if any(entry.name == "_delta_log" and entry.is_folder for entry in entries):
             for location, size, part in data_files(folder):
                 if _matches(location.relative_to(folder).split("/"), pattern):
-                    yield SourceFile(self.source, "", location, size, None, self.root, table=part)
+                    within = folder.relative_to(self.root)
+                    yield SourceFile(self.source, "", location, size, None, self.root, table=part, table_folder=within)
             return
         checkout = folder if any(entry.name in _VERSION_CONTROL for entry in entries) else checkout
         head, rest = (pattern[0], pattern[1:]) if pattern else ("*", [])

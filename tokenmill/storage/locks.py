@@ -1,4 +1,4 @@
-"""One writer for each stage. A lock is freed when its holder ends, however that happens.
+"""One writer for each stage, or any number of readers. A lock is freed when its holder ends, however it ends.
 
 On disk it is the system's file lock. S3 and HDFS have none, so there it is a lease: each contender leaves a claim and
 then looks for others, so two can never both see none. The holder renews its claim; one that stands still has lapsed.
@@ -17,6 +17,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import IO
 
 from tokenmill.errors import UserError
 from tokenmill.storage.location import Location
@@ -24,41 +25,62 @@ from tokenmill.storage.location import Location
 log = logging.getLogger(__name__)
 
 RENEW_SECONDS, LAPSE_SECONDS = 5.0, 60.0
+# A reader that leaves holds a file lock alone for a moment, to see whether it may remove the file.
+_TRIES, _PAUSE_SECONDS = 5, 0.02
+_READER = "reader-"
 
 
-def _busy(holder: str) -> UserError:
-    return UserError(f"Another run is at work ({holder or 'it is just starting'}). Wait for it to end, or stop it.")
+class Busy(UserError):
+    def __init__(self, holder: str) -> None:
+        super().__init__(f"Another run is at work ({holder or 'it is just starting'}). Wait for it to end, or stop it.")
+
+
+def _takes(file: IO[str], kind: int, tries: int = 1) -> bool:
+    for attempt in range(tries):
+        time.sleep(_PAUSE_SECONDS * attempt)
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+            return True
+    return False
 
 
 @contextlib.contextmanager
-def _file_lock(path: Path, holder: str) -> Iterator[None]:
+def _file_lock(path: Path, holder: str, shared: bool) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
-        with path.open("a+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+        with path.open("a+", encoding="utf-8") as file:
+            if not _takes(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX, _TRIES):
                 file.seek(0)
-                raise _busy(file.read()) from None
+                raise Busy(file.read().strip().rpartition("\n")[2])
             # The last holder may have removed the file since it was opened.
             if os.fstat(file.fileno()).st_nlink:
                 try:
-                    file.truncate(0)
-                    print(holder, end="", file=file, flush=True)
+                    print(holder, file=file, flush=True)
                     yield
                 finally:
-                    path.unlink(missing_ok=True)
+                    if _takes(file, fcntl.LOCK_EX) and os.fstat(file.fileno()).st_nlink:
+                        path.unlink()
                 return
 
 
 class Lease:
-    def __init__(self, folder: Location, holder: str) -> None:
-        self.folder, self.holder, self.claim = folder, holder, folder / uuid.uuid4().hex
+    def __init__(self, folder: Location, holder: str, shared: bool = False) -> None:
+        self.folder, self.holder, self.shared = folder, holder, shared
+        self.claim = self._new_claim()
         self.renewed, self.is_lost, self.renewing = time.monotonic(), False, threading.Lock()
 
+    def _new_claim(self) -> Location:
+        return self.folder / (_READER * self.shared + uuid.uuid4().hex)
+
     def _claims(self) -> dict[Location, float]:
-        """With their times by the server's clock."""
-        return {file: info.mtime_ns / 1e9 for file, info in self.folder.children() if not file.name.startswith(".")}
+        """This one and its rivals, with their times by the server's clock."""
+        harmless = (".", _READER) if self.shared else (".",)
+        found = self.folder.children()
+        return {
+            file: info.mtime_ns / 1e9
+            for file, info in found
+            if file == self.claim or not file.name.startswith(harmless)
+        }
 
     def _write(self) -> None:
         began = time.monotonic()
@@ -82,10 +104,10 @@ class Lease:
                     if claim not in first_seen:
                         log.info("waiting to see whether %s still runs", claim.read_bytes().decode())
                     if first_seen.setdefault(claim, written) != written:
-                        raise _busy(claim.read_bytes().decode())
+                        raise Busy(claim.read_bytes().decode())
             # Two that began together must not meet again.
             time.sleep(RENEW_SECONDS * random.SystemRandom().uniform(0.2, 0.8))
-            self.claim = self.folder / uuid.uuid4().hex
+            self.claim = self._new_claim()
 
     def renew(self) -> None:
         """A process may stall, or lose the network, for longer than a claim lasts. Another may then have taken over."""
@@ -104,8 +126,8 @@ class Lease:
 
 
 @contextlib.contextmanager
-def _leased(folder: Location, holder: str, on_loss: Callable[[], object]) -> Iterator[Lease]:
-    lease, ended = Lease(folder, holder), threading.Event()
+def _leased(folder: Location, holder: str, on_loss: Callable[[], object], shared: bool) -> Iterator[Lease]:
+    lease, ended = Lease(folder, holder, shared), threading.Event()
 
     def keep() -> None:
         while not ended.wait(RENEW_SECONDS):
@@ -128,13 +150,15 @@ def _leased(folder: Location, holder: str, on_loss: Callable[[], object]) -> Ite
 
 
 @contextlib.contextmanager
-def locked(scratch: Location, stage: str, on_loss: Callable[[], object] = lambda: None) -> Iterator[Callable[[], None]]:
+def locked(
+    scratch: Location, stage: str, on_loss: Callable[[], object] = lambda: None, shared: bool = False
+) -> Iterator[Callable[[], None]]:
     """Hold the stage that has this scratch folder. The function that is given out raises if the hold was lost."""
     place = scratch.parent / f".{scratch.name}.lock"
-    holder = f"stage '{stage}', process {os.getpid()} on {socket.gethostname()}"
+    holder = f"{'reading ' * shared}stage '{stage}', process {os.getpid()} on {socket.gethostname()}"
     if place.is_local:
-        with _file_lock(Path(place.uri), holder):
+        with _file_lock(Path(place.uri), holder, shared):
             yield lambda: None
     else:
-        with _leased(place, holder, on_loss) as lease:
+        with _leased(place, holder, on_loss, shared) as lease:
             yield lease.confirm

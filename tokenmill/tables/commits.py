@@ -9,23 +9,22 @@ from pyspark.sql import functions as F
 
 from tokenmill.errors import UserError
 from tokenmill.storage.location import Location
+from tokenmill.tables.edits import CHECKED, SIGNATURE, checked, require_unedited
 from tokenmill.tables.receipts import FORMAT_VERSION, Receipt
-from tokenmill.tables.snapshots import CODE, COMPLETE, FINGERPRINT, FORMAT, Snapshot, side_file
+from tokenmill.tables.snapshots import CODE, COMPLETE, FINGERPRINT, FORMAT, Snapshot, side_file, table_identifier
 
 _RETENTION = "interval 30 days"
 # Statistics on other columns would copy the start of some documents into the log.
 _STATISTICS = ("stamp", "source")
 
 
-def _identifier(table: Location) -> str:
-    return f"delta.`{table.for_spark.replace('`', '``')}`"
-
-
 def own_snapshot(table: Location) -> Snapshot | None:
-    """The table that a stage is about to write, unless it is somebody else's."""
+    """The table that a stage is about to write, unless it is somebody else's or holds somebody's edit."""
     snapshot = Snapshot.of(table)
     if snapshot and snapshot.is_foreign:
         raise UserError(f"{table} is a Delta table that Tokenmill did not write, so it will not replace it.")
+    if snapshot:
+        require_unedited(snapshot)
     return snapshot
 
 
@@ -42,11 +41,12 @@ def replace_table(
     properties = {
         FORMAT: str(FORMAT_VERSION),
         FINGERPRINT: fingerprint,
+        CHECKED: ":",
         "delta.dataSkippingStatsColumns": ",".join(name for name in _STATISTICS if name in rows.columns),
         "delta.logRetentionDuration": _RETENTION,
         "delta.deletedFileRetentionDuration": _RETENTION,
     } | ({CODE: code} if code else {})
-    writer = rows.writeTo(_identifier(table)).using("delta")
+    writer = rows.writeTo(table_identifier(table)).using("delta").option("userMetadata", SIGNATURE)
     for key, value in properties.items():
         writer = writer.tableProperty(key, value)
     if partitions:
@@ -56,11 +56,14 @@ def replace_table(
 
 def replace_rows(rows: DataFrame, table: Location, where: str) -> None:
     """Dynamic partition overwrite would leave the old `kept=true` files of a shard that now keeps nothing."""
-    rows.write.format("delta").option("replaceWhere", where).mode("overwrite").save(table.for_spark)
+    writer = rows.write.format("delta").options(replaceWhere=where, userMetadata=SIGNATURE)
+    writer.mode("overwrite").save(table.for_spark)
 
 
 def delete_shards(spark: SparkSession, table: Location, shards: list[int]) -> None:
-    spark.sql(f"DELETE FROM {_identifier(table)} WHERE shard IN ({','.join(map(str, shards))})")
+    """By a write of no rows, since a DELETE can be signed only through the settings of the whole session."""
+    nothing = spark.read.format("delta").load(table.for_spark).limit(0)
+    replace_rows(nothing, table, f"shard IN ({','.join(map(str, shards))})")
 
 
 def attach(table: Location, files: dict[str, bytes]) -> dict[str, str]:
@@ -72,8 +75,14 @@ def attach(table: Location, files: dict[str, bytes]) -> dict[str, str]:
     return checksums
 
 
-def seal(spark: SparkSession, table: Location, receipt: Receipt) -> Receipt:
+def vouch_for(spark: SparkSession, table: Snapshot, properties: dict[str, str] | None = None) -> None:
+    """Record that this version holds only our rows, so that no history is needed to tell."""
+    pairs = ", ".join(f"'{key}' = '{value}'" for key, value in {CHECKED: checked(table), **(properties or {})}.items())
+    spark.sql(f"ALTER TABLE {table_identifier(table.location)} SET TBLPROPERTIES ({pairs})")
+
+
+def seal(spark: SparkSession, table: Snapshot, receipt: Receipt) -> Receipt:
     """Mark the table as finished. The property is the commit; the receipt only has to be there first."""
-    side_file(table, "receipts", f"{receipt.made_from}.json").write_json(receipt.model_dump())
-    spark.sql(f"ALTER TABLE {_identifier(table)} SET TBLPROPERTIES ('{COMPLETE}' = '{receipt.made_from}')")
+    side_file(table.location, "receipts", f"{receipt.made_from}.json").write_json(receipt.model_dump())
+    vouch_for(spark, table, {COMPLETE: receipt.made_from})
     return receipt

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pyspark.sql import functions as F
 
 from tokenmill.spark.session import Engine
+from tokenmill.storage.holds import Holds
 from tokenmill.storage.location import Location
-from tokenmill.storage.locks import locked
-from tokenmill.tables.commits import replace_rows
+from tokenmill.tables.commits import replace_rows, vouch_for
 from tokenmill.tables.documents import read_table
+from tokenmill.tables.edits import require_unedited
+from tokenmill.tables.scopes import last_state_seen
 from tokenmill.tables.snapshots import EMPTIED_DIGITS, HEX_DIGITS, Snapshot
 from tokenmill.tables.workspace import IndexEntry, receipt_at, stage_entries
 
@@ -36,10 +38,23 @@ class Garbage:
 
 
 def _is_superseded(entry: IndexEntry, table: Snapshot, entries: list[IndexEntry], workspace: Location) -> bool:
-    """Every stage that reads it is done with it, and one of them has written its documents out again."""
-    receipts = [receipt_at(workspace / other.path) for other in entries if other.input == entry.name]
-    is_read = all(receipt and receipt.input_state == table.state for receipt in receipts)
-    return is_read and any(receipt and receipt.tallies for receipt in receipts)
+    """Every stage that reads it is done with it, and one of them has written its documents out again, whole."""
+    readers = {other.name: workspace / other.path for other in entries if other.input == entry.name}
+    receipts = {name: receipt_at(output) for name, output in readers.items()}
+    is_read = all(
+        receipt and (receipt.input_state == table.state or last_state_seen(workspace / "keys" / name) == table.state)
+        for name, receipt in receipts.items()
+    )
+    copies = (Snapshot.of(readers[name]) for name, receipt in receipts.items() if receipt and receipt.tallies)
+    return is_read and any(copy and not copy.damaged for copy in copies)
+
+
+def _spared(entry: IndexEntry, table: Snapshot) -> set[int]:
+    """The shards that cannot be rewritten, or whose text could not be made again."""
+    if not entry.sole_copy_of:
+        return set(table.damaged)
+    only_dropped = table.shards.keys() - table.live_shards.keys()
+    return {*table.damaged, *table.shards_with(entry.sole_copy_of), *only_dropped}
 
 
 def _stale(table: Snapshot) -> dict[Location, int]:
@@ -61,10 +76,12 @@ def find_garbage(workspace: Location, stages: Collection[str], dropped_too: bool
         for place in (output, workspace / "keys" / entry.name, Location(f"{output}.matches")):
             if not (table := Snapshot.of(place)) or table.is_foreign:
                 continue
+            require_unedited(table)
             shards: dict[bool, list[int]] = {}
             if place == output and table.receipt and table.receipt.tallies and entry.is_repeatable:
                 for kept in [True] * _is_superseded(entry, table, entries, workspace) + [False] * dropped_too:
-                    if full := {file.shard for file in table.files if file.kept == kept and not file.is_emptied}:
+                    full = {file.shard for file in table.files if file.kept == kept and not file.is_emptied}
+                    if full := full - _spared(entry, table):
                         shards[kept] = sorted(full)
             if (stale := _stale(table)) or shards:
                 yield Garbage(entry.name, table, shards, stale)
@@ -83,6 +100,8 @@ def _remove(garbage: Garbage, engine: Engine, confirm_hold: Callable[[], None]) 
     now = Snapshot.of(table.location)
     if now is None or now.state != table.state:
         raise RuntimeError(f"{table.location} changed while its text was being removed. No file was deleted.")
+    if garbage.shards:
+        vouch_for(engine.spark, now)
     for file in _stale(now):
         confirm_hold()
         file.delete()
@@ -94,14 +113,15 @@ def collect(
     engine: Engine,
     stages: Collection[str],
     announce: Callable[[list[Garbage]], bool],
+    holds: Holds,
     dropped_too: bool = False,
 ) -> int:
     """Hold these stages, tell `announce` what would go, and go on if it agrees. Returns the bytes freed."""
     with contextlib.ExitStack() as holding:
-        holds = {name: holding.enter_context(locked(workspace / "scratch" / name, name)) for name in stages}
+        held = {name: holding.enter_context(holds.writing(workspace / "scratch" / name, name)) for name in stages}
         found = list(find_garbage(workspace, stages, dropped_too))
         if not announce(found):
             return 0
         for name in stages:
             (workspace / "scratch" / name).delete()
-        return sum(_remove(garbage, engine, holds[garbage.stage]) for garbage in found)
+        return sum(_remove(garbage, engine, held[garbage.stage]) for garbage in found)

@@ -66,6 +66,15 @@ class Ancestor(BaseModel):
     settings: dict[str, Any]
 
 
+class Basis(BaseModel):
+    """The parts of a fingerprint beside the settings and the input, so that a later run can say which one changed."""
+
+    version: int
+    seed: int
+    assets: dict[str, str]  # checksums, by the names that the settings use
+    context: str
+
+
 class Receipt(BaseModel):
     format_version: int = FORMAT_VERSION
     stage: str
@@ -74,6 +83,9 @@ class Receipt(BaseModel):
     fingerprint: str
     made_from: str  # the fingerprint and all of the input: while it holds, there is nothing to do
     code: str | None = None  # a checksum of the user's own code, if the stage runs any
+    basis: Basis | None = None
+    cause: str | None = None  # the change, in this stage or an earlier one, for which it last ran
+    trained_on: str | None = None  # of a model: a hash of its basis, its settings and the documents in its scope
     state: str  # what the output holds
     input: str | None  # relative to the output
     input_state: str | None

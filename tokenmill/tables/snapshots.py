@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
+from pyarrow import fs
 
 from tokenmill.errors import UserError
 from tokenmill.storage import s3
@@ -43,9 +44,15 @@ class TextRemoved(UserError):
 
 @dataclass
 class Shard:
-    stamp: str
+    stamp: str  # of its kept rows, if it has any
     rows: int = 0
     kept_rows: int = 0
+    dropped_stamp: str | None = None
+
+    @property
+    def state(self) -> list[object]:
+        is_apart = self.dropped_stamp not in (None, self.stamp)
+        return [self.stamp, self.rows, self.kept_rows, *[self.dropped_stamp] * is_apart]
 
 
 class DataFile(NamedTuple):
@@ -59,6 +66,11 @@ class DataFile(NamedTuple):
 def side_file(table: Location, kind: str, name: str) -> Location:
     """A file beside the rows, named by a hash that the snapshot holds. VACUUM spares folders that start with `_`."""
     return table / "_tokenmill" / kind / name
+
+
+def table_identifier(table: Location) -> str:
+    """Its name in Spark's SQL."""
+    return f"delta.`{table.for_spark.replace('`', '``')}`"
 
 
 def open_delta(location: Location, version: int | None = None) -> DeltaTable:
@@ -81,7 +93,14 @@ class Snapshot:
             raise UserError(f"{location}: Delta cannot open a path that holds '{unreadable[0]}'. Use another folder.")
         if not any(info.extension in ("json", "parquet") for _, info in (location / "_delta_log").children()):
             return None
-        delta = open_delta(location, version)
+        from deltalake.exceptions import DeltaError
+
+        try:
+            delta = open_delta(location, version)
+        except DeltaError as error:
+            if version is not None:
+                raise
+            raise UserError(f"Cannot read the Delta table {location}: {error}") from error
         properties = delta.metadata().configuration
         require_known_format(int(properties.get(FORMAT, 0)), location)
         return cls(location, delta, properties)
@@ -115,9 +134,13 @@ class Snapshot:
         shards: dict[int, Shard] = {}
         for file in self._files.select(sorted(wanted.intersection(self._files.column_names))).to_pylist():
             if file["num_records"]:
-                shard = shards.setdefault(file.get("partition.shard", 0), Shard(file["min.stamp"].translate(_AS_HEX)))
+                stamp = (file.get("min.stamp") or "").translate(_AS_HEX)
+                shard = shards.setdefault(file.get("partition.shard", 0), Shard(stamp))
                 shard.rows += file["num_records"]
-                shard.kept_rows += file["num_records"] if file.get("partition.kept", True) else 0
+                if file.get("partition.kept", True):
+                    shard.stamp, shard.kept_rows = stamp, shard.kept_rows + file["num_records"]
+                else:
+                    shard.dropped_stamp = stamp
         return dict(sorted(shards.items()))
 
     @cached_property
@@ -139,7 +162,30 @@ class Snapshot:
         """The shards whose kept documents have lost their text to `gc`."""
         return {file.shard for file in self.files if file.kept and file.is_emptied}
 
+    @cached_property
+    def damaged(self) -> dict[int, str]:
+        """The shards with a data file that is gone or is not of the size that the log gives, and what is wrong."""
+        if self.is_foreign:
+            return {}
+        filesystem, root = self.location.resolve()
+        listing = filesystem.get_file_info(fs.FileSelector(root, recursive=True))
+        sizes = {info.path.removeprefix(root): info.size for info in listing}
+        faults = {}
+        for file in self.files:
+            path = file.location.uri.removeprefix(self.location.uri)
+            if (size := sizes.get(path)) != file.size:
+                fault = "is missing" if size is None else f"has {size:,} bytes in place of {file.size:,}"
+                faults[file.shard] = f"data file {path.lstrip('/')} {fault}"
+        return dict(sorted(faults.items()))
+
+    def require_files(self, shards: Collection[int] | None = None) -> None:
+        for number, fault in self.damaged.items():
+            if shards is None or number in shards:
+                raise UserError(f"{self.location} is damaged: its {fault}. Run the stage that writes it again first.")
+
     def require_text(self, shards: Iterable[int] | None = None) -> None:
+        shards = None if shards is None else set(shards)
+        self.require_files(shards)
         if lacking := self.emptied if shards is None else self.emptied.intersection(shards):
             raise TextRemoved(self.location, lacking)
 
@@ -147,6 +193,18 @@ class Snapshot:
     def live_shards(self) -> dict[int, Shard]:
         """The shards that hold something for the next stage."""
         return {number: shard for number, shard in self.shards.items() if shard.kept_rows or self.is_foreign}
+
+    def shards_with(self, sources: Collection[str] | None) -> list[int]:
+        """The live shards that may hold kept documents of these sources, by the log's statistics."""
+        columns = ["partition.shard", "partition.kept", "min.source", "max.source"]
+        if sources is None or self.is_foreign or not set(columns) <= set(self._files.column_names):
+            return list(self.live_shards)
+        found = {
+            shard
+            for shard, kept, low, high in zip(*(self._files[name].to_pylist() for name in columns), strict=True)
+            if kept and (low is None or high is None or any(low <= name <= high for name in sources))
+        }
+        return [number for number in self.live_shards if number in found]
 
     @cached_property
     def sizes(self) -> dict[int, int]:
@@ -160,7 +218,7 @@ class Snapshot:
 
     @cached_property
     def state(self) -> str:
-        return digest(self.fingerprint, [(number, astuple(shard)) for number, shard in self.shards.items()])
+        return digest(self.fingerprint, [(number, shard.state) for number, shard in self.shards.items()])
 
     @cached_property
     def receipt(self) -> Receipt | None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 
 from pydantic import BaseModel
 
 from tokenmill.errors import UserError, suggestion
 from tokenmill.storage.location import Location
+from tokenmill.tables.edits import require_unedited
 from tokenmill.tables.receipts import (
     EXPORT_RECEIPT,
     FORMAT_VERSION,
@@ -18,6 +20,8 @@ from tokenmill.tables.receipts import (
 )
 from tokenmill.tables.snapshots import Snapshot
 
+log = logging.getLogger(__name__)
+
 INDEX = "workspace.json"
 
 
@@ -27,6 +31,7 @@ class IndexEntry(BaseModel):
     path: str
     input: str | None = None  # the stage whose table it reads
     is_repeatable: bool = False  # whether it can make its text again
+    sole_copy_of: list[str] = []  # the sources whose text it may be unable to make again
 
 
 def _read_index(workspace: Location) -> dict[str, Any] | None:
@@ -66,6 +71,11 @@ def receipt_at(output: Location) -> Receipt | None:
 
 def _finished_documents(output: Location | None) -> Snapshot | None:
     table = Snapshot.of(output) if output else None
+    try:
+        if table:
+            require_unedited(table)
+    except UserError as error:
+        log.warning("%s", error)
     return table if table and table.receipt and table.receipt.tallies else None
 
 

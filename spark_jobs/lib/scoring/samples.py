@@ -15,6 +15,8 @@ from udfs.text.step import naming_languages
 
 # A language below both bounds is taken for strays in the reference text: a model of them would misjudge it.
 _STRAY_SHARE, _STRAY_BYTES = 0.01, 10**6
+# What `with_language` reads, and what a model of plain text needs beside that.
+TEXT_COLUMNS = ("source", "kind", "lang", "script", "text_bytes")
 
 
 def by_value(column: Column, values: Mapping[str, Any]) -> Column:

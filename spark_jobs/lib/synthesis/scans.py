@@ -12,7 +12,7 @@ from spark_jobs.lib.synthesis.templates import READ_PAGE
 from spark_jobs.lib.synthesis.writing import unanswered
 from tokenmill import Stage, UserError
 from tokenmill.recipe.sources import Source
-from tokenmill.sources.listing import list_files
+from tokenmill.sources.listing import Absent, list_files
 from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import file_checksum
 from udfs.records.isolation import ParserFailed
@@ -28,7 +28,7 @@ def scanned_files(stage: Stage[SynthesisSettings]) -> list[SourceFile]:
     try:
         files = list_files(Source(name="scans", path=stage.settings.scans), stage.recipe.base, stage.recipe.workspace)
     except UserError as error:
-        raise UserError(f"scans: {error.__cause__ or error}") from None
+        raise UserError(f"scans: {error.fault if isinstance(error, Absent) else error.__cause__ or error}") from None
     if not any(map(_is_pdf, files)):
         raise UserError(f"scans: there is no .pdf file in {', '.join(stage.settings.scans)}.")
     return files

@@ -13,7 +13,7 @@ from tests.conftest import ROOT
 from tests.workspaces import write_jsonl, write_recipe
 from tokenmill.cli import main
 from tokenmill.recipe.file import read_recipe
-from tokenmill.runtime import pipeline
+from tokenmill.runtime import forecast
 from tokenmill.runtime.recipes import build_recipe
 from tokenmill.runtime.submissions import Submission, submitted_recipe
 from tokenmill.storage.assets import assets_in
@@ -103,13 +103,13 @@ def test_the_driver_needs_no_file_of_the_machine_that_submitted(tmp_path):
     ]
     recipe = write_recipe(home, stages, sources=[{"name": "web", "path": str(tmp_path / "shared" / "web.jsonl")}])
     here = build_recipe(*read_recipe(str(recipe)), str(workspace))
-    pipeline.plan(here)
+    forecast.plan(here)
     (submission := Submission.of(here.stages[-1])).store()
     expected = [stage.settings_digest() for stage in here.stages], items_of(here.stages[-1])
     shutil.rmtree(tmp_path / "edge")
 
     there = submitted_recipe(submission.file)
-    pipeline.plan(there)
+    forecast.plan(there)
     assert ([stage.settings_digest() for stage in there.stages], items_of(there.stages[-1])) == expected
     assert all(there.stages[1].fetch(a).path().is_relative_to(workspace) for a in assets_in(there.stages[1].settings))
 

@@ -15,7 +15,8 @@ from spark_jobs.ingest import require_reachable
 from tests.repositories import APACHE, MIT, column, ingest, write_files
 from tokenmill import UserError
 from tokenmill.recipe.sources import Source
-from tokenmill.runtime.jobs.source import _describe, grouped_files, pack
+from tokenmill.runtime.jobs.source import grouped_files
+from tokenmill.runtime.layout import describe, pack
 from tokenmill.runtime.pipeline import check
 from tokenmill.runtime.recipes import build_recipe
 from tokenmill.sources.listing import list_files
@@ -39,7 +40,7 @@ def layout(folder, before=None, **keys):
     (stage,) = build_recipe(document, Location("/"), "/nowhere").stages
     packed = {number: [["data", name] for name in names] for number, (_, names) in (before or {}).items()}
     shards = pack(grouped_files(stage), packed, 1)
-    return {number: (_describe(stage, files), [file.name for file in files]) for number, files in shards.items()}
+    return {number: (describe(stage, files), [file.name for file in files]) for number, files in shards.items()}
 
 
 def texts(path, **keys):

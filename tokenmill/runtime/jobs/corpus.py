@@ -10,12 +10,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from tokenmill.runtime.jobs.document import D, write_documents
-from tokenmill.runtime.jobs.table import TableJob
+from tokenmill.runtime.jobs.table import TableJob, damage_in
 from tokenmill.runtime.shards import Wanted, shards_after, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.storage.location import Location
 from tokenmill.tables.commits import attach, code_behind
-from tokenmill.tables.documents import in_scope, kept_documents, read_table, rows_hash, with_results
+from tokenmill.tables.documents import hash_sum, in_scope, kept_documents, read_table, rows_hash, with_results
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import Snapshot
@@ -41,6 +41,8 @@ class CorpusJob(TableJob[D]):
     # Settings that `keys` does not read, so that changing them reads no text to decide again.
     decide_only: tuple[str, ...] = field(default=(), kw_only=True)
 
+    compares_documents = True
+
     def run(self, stage: Stage[D]) -> Receipt:
         decided = self.decisions(stage)
         decisions = ShardLookup.store(decided, stage.scratch_folder())
@@ -48,7 +50,11 @@ class CorpusJob(TableJob[D]):
         def process(documents: DataFrame) -> DataFrame:
             return self.apply(documents.withColumn("decision", decisions.found()), stage).drop("decision")
 
-        return write_documents(stage, process, self, _digests(decisions.rows(decided)))
+        is_plain = self.apply is overwrite_columns and stage.settings.action == "drop"
+        return write_documents(stage, process, self, *_digests(decisions.rows(decided), is_plain))
+
+    def damage(self, stage: Stage[D]) -> str | None:
+        return super().damage(stage) or damage_in(Snapshot.of(stage.keys_table), "its keys'")
 
     def decisions(self, stage: Stage[D]) -> DataFrame:
         keys = self.all_keys(stage)
@@ -78,6 +84,13 @@ class CorpusJob(TableJob[D]):
         return read_table(stage.spark, sync_shards(stage, table, fingerprint, wanted, build, source)).drop("stamp")
 
 
-def _digests(decisions: DataFrame) -> dict[int, str]:
-    """A hash of each shard's decisions that does not depend on their order."""
-    return {shard: str(total) for shard, total in decisions.groupBy("shard").agg(rows_hash()).collect()}
+def _digests(decisions: DataFrame, is_plain: bool) -> tuple[dict[int, str], dict[int, str]]:
+    """Hashes of each shard's decisions that do not depend on their order: of all, and of what bears on the kept rows.
+
+    Where a `drop_reason` is sure to drop its document, the rest of that decision bears on no kept row.
+    """
+    on_kept = F.to_json(F.struct("*"))
+    if is_plain and "drop_reason" in decisions.columns:
+        on_kept = F.when(F.col("drop_reason").isNull(), on_kept).otherwise(F.col("id"))
+    totals = decisions.groupBy("shard").agg(rows_hash(), hash_sum(on_kept)).collect()
+    return {shard: str(every) for shard, every, _ in totals}, {shard: str(kept) for shard, _, kept in totals}

@@ -26,6 +26,7 @@ def write_documents(
     process: Callable[[DataFrame], DataFrame],
     job: TableJob[D],
     decisions: dict[int, str] | None = None,
+    on_kept: dict[int, str] | None = None,
 ) -> Receipt:
     """Put the documents in the stage's scope through `process`, shard by shard; the others pass through."""
 
@@ -37,7 +38,7 @@ def write_documents(
         return concluded(rows, stage.settings.action)
 
     fingerprint = stage.fingerprint()
-    wanted = shards_after(stage.input, fingerprint, decisions)
+    wanted = shards_after(stage.input, fingerprint, decisions, on_kept)
     written = sync_shards(stage, stage.output, fingerprint, wanted, build, stage.input)
     require_every_row(written, wanted)
     return job.finish(stage, written)

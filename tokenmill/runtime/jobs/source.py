@@ -1,11 +1,9 @@
-"""The job that reads files. It packs them into shards, and moves a file to another only to be with its group."""
+"""The job that reads files, and packs them into shards."""
 
 from __future__ import annotations
 
 import functools
-import json
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -15,16 +13,21 @@ from pyspark.sql import DataFrame
 
 from tokenmill.recipe.settings import Size, TolerantSettings
 from tokenmill.recipe.sources import Source
+from tokenmill.runtime import gone
 from tokenmill.runtime.jobs.table import TableJob
-from tokenmill.runtime.shards import Wanted, missing_shards, sync_shards
+from tokenmill.runtime.layout import Layout, describe, lay_out, settings_for
+from tokenmill.runtime.reasons import changed_values, counted, some_of
+from tokenmill.runtime.shards import missing_shards, sync_shards
 from tokenmill.runtime.stage import Stage
+from tokenmill.sources.checksums import add_checksums
+from tokenmill.sources.ledger import write_ledger, write_record
 from tokenmill.sources.sampling import sampled_files
 from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import digest
 from tokenmill.tables.commits import own_snapshot
-from tokenmill.tables.documents import concluded
+from tokenmill.tables.documents import concluded, with_all_columns
 from tokenmill.tables.receipts import Receipt
-from tokenmill.tables.snapshots import side_file
+from tokenmill.tables.snapshots import Snapshot
 
 
 class SourceSettings(TolerantSettings):
@@ -53,48 +56,42 @@ class Survey:
     notes: list[str]
 
 
-def _unit(file: SourceFile) -> tuple[str, bool, str]:
-    return file.source, file.group is None, file.name if file.group is None else file.group
-
-
-def pack(files: list[SourceFile], packed: dict[int, list[list[str]]], shard_size: int) -> dict[int, list[SourceFile]]:
-    """Leave the files of `packed` (source and name, by shard) where they are, and give the others new shards."""
-    places = {(source, name): number for number, names in packed.items() for source, name in names}
-    units: dict[tuple[str, bool, str], list[SourceFile]] = defaultdict(list)
-    for file in files:
-        units[_unit(file)].append(file)
-    shards: dict[int, list[SourceFile]] = defaultdict(list)
-    number, size, source = max(packed, default=-1), 0, None
-    for unit in units.values():
-        if known := [places[file.source, file.name] for file in unit if (file.source, file.name) in places]:
-            shards[min(known)] += unit
-            continue
-        unit_size = sum(file.size for file in unit)
-        if unit[0].source != source or size + unit_size > shard_size:
-            number, size, source = number + 1, 0, unit[0].source
-        shards[number] += unit
-        size += unit_size
-    return dict(sorted(shards.items()))
-
-
-def _state(file: SourceFile) -> tuple[object, ...]:
-    in_group = () if file.group is None else (file.group, file.path, file.is_link)
-    return file.source, file.name, file.size, file.modified, *in_group, *filter(None, [file.table, file.share])
-
-
-def _describe(stage: Stage[Any], files: list[SourceFile]) -> str:
-    """All that decides the rows of these files. Where they are mounted does not."""
-    names = sorted({file.source for file in files})
-    sources = [stage.recipe.sources[name].model_dump(exclude={"path", "base"}, exclude_defaults=True) for name in names]
-    return digest(sources, sorted(map(_state, files)))
-
-
 @functools.lru_cache(maxsize=1)
 def grouped_files(stage: Stage[Any]) -> list[SourceFile]:
     if isinstance(stage.job, SourceJob) and stage.job.group:
         stage.job.group(stage.recipe.files, stage)
     share = stage.settings.sample
     return sampled_files(stage.recipe.files, share, stage.seed) if share else stage.recipe.files
+
+
+@functools.lru_cache(maxsize=1)
+def _layout_at(stage: Stage[Any], version: int | None) -> Layout:
+    return lay_out(stage, None if version is None else Snapshot.of(stage.output, version), grouped_files(stage))
+
+
+def _layout(stage: Stage[Any]) -> Layout:
+    table = own_snapshot(stage.output)
+    return _layout_at(stage, table.version if table else None)
+
+
+def _source_changes(stage: Stage[Any], layout: Layout) -> dict[str, list[str]]:
+    """By source, how its keys differ from those that its files were read with."""
+    before = {
+        record.files[0].source: record.settings["source"] for record in layout.records.values() if record.settings
+    }
+    now = {name: settings_for(stage, name)["source"] for name in stage.recipe.sources if name in before}
+    return {name: changes for name in now if (changes := changed_values(before[name], now[name]))}
+
+
+def _emptied(stage: Stage[Any], layout: Layout) -> set[int]:
+    """The shards that must have their text back while their files are there, since the source is now to be kept."""
+    kept, shards = stage.job.sole_copy_of(stage), layout.table.emptied if layout.table else set()
+    return {n for n in shards - layout.carried.keys() if n in layout.present and layout.present[n][0].source in kept}
+
+
+def _to_write(stage: Stage[Any], layout: Layout) -> list[int]:
+    missing = missing_shards(layout.table, stage.fingerprint(), layout.wanted)
+    return sorted({*missing, *stage.refill, *_emptied(stage, layout)})
 
 
 @dataclass(frozen=True)
@@ -111,43 +108,104 @@ class SourceJob(TableJob[R]):
     reads = ()
 
     def outside_bytes(self, stage: Stage[R]) -> int:
-        return round(sum(file.size for file in stage.recipe.files) * (stage.settings.sample or 1))
+        """Where files are gone, what the table holds of them stands in."""
+        listed = round(sum(file.size for file in stage.recipe.files) * (stage.settings.sample or 1))
+        table = Snapshot.of(stage.output)
+        return max(listed, sum(table.sizes.values()) if table else 0)
+
+    def require_files(self, stage: Stage[R]) -> None:
+        if stage.given_columns is not None:
+            stage.recipe.listing.all_there()
+            return
+        gone.require_files(layout := _layout(stage), stage)
+        if layout.carried and not layout.unsure:
+            gone.require_rows(layout, stage, _to_write(stage, layout))
 
     def made_from(self, stage: Stage[R]) -> str:
-        return digest(stage.fingerprint(), stage.settings_digest(), _describe(stage, grouped_files(stage)))
+        return digest(stage.fingerprint(), stage.settings_digest(), describe(stage, _layout(stage).files))
+
+    def notices(self, stage: Stage[R]) -> list[str]:
+        return list(gone.notices(_layout(stage), stage).values())
+
+    def sole_copy_of(self, stage: Stage[R]) -> list[str]:
+        return [name for name, source in stage.recipe.sources.items() if source.missing == "keep"]
+
+    def damage(self, stage: Stage[R]) -> str | None:
+        if self.sole_copy_of(stage) and _emptied(stage, _layout(stage)):
+            return "`gc` removed text that `missing: keep` needs"
+        return super().damage(stage)
+
+    def own_changes(self, stage: Stage[R], receipt: Receipt) -> list[str]:
+        layout, changes = _layout(stage), super().own_changes(stage, receipt)
+        for name, keys in _source_changes(stage, layout).items():
+            changes.append(f"in source '{name}', {', '.join(keys)}")
+        for files, words in (
+            (layout.added, "added"),
+            (layout.edited, "changed"),
+            (layout.superseded, "removed from a table or repository"),
+            (layout.unsure, "touched, to be compared with what was read"),
+        ):
+            if files:
+                names = some_of([f"{file.source}/{file.name}" for file in files])
+                changes.append(f"{counted(len(files), 'file')} {'were' if files[1:] else 'was'} {words}: {names}")
+        removed = [name for name in layout.gone if name not in self.sole_copy_of(stage)]
+        return changes + [f"in source '{name}', {gone.share_gone(layout, name)}" for name in removed]
+
+    def sources_changed(self, stage: Stage[R]) -> Collection[str] | None:
+        layout, wanted = _layout(stage), _layout(stage).wanted
+        leaving = [record.files for number, record in layout.records.items() if number not in wanted]
+        coming = [layout.files_of(number) for number in missing_shards(layout.table, stage.fingerprint(), wanted)]
+        # With no source, only the receipt is new. Later stages then have nothing to do.
+        return {file.source for files in leaving + coming for file in files[:1]}
 
     def reason_to_run(self, stage: Stage[R]) -> str | None:
         reason = super().reason_to_run(stage)
-        if reason and (snapshot := own_snapshot(stage.output)):
-            shards, wanted = self._layout(stage)
-            files = sum(len(shards[number]) for number in missing_shards(snapshot, stage.fingerprint(), wanted))
-            return f"{reason}: {files:,} of {len(stage.recipe.files):,} files to read"
+        if reason and (layout := _layout(stage)).table:
+            files = sum(len(layout.present.get(number, ())) for number in _to_write(stage, layout))
+            return f"{reason}; {'up to ' * bool(layout.unsure)}{files:,} of {len(stage.recipe.files):,} files to read"
         return reason
 
+    def found_done(self, stage: Stage[R]) -> None:
+        """Note the new times and places of files that are the same, so that they are compared only once."""
+        layout = _layout(stage)
+        if any(layout.record_of(n, stage).as_json() != record.as_json() for n, record in layout.records.items()):
+            self._write_ledger(stage, layout)
+
+    def _write_ledger(self, stage: Stage[R], layout: Layout) -> None:
+        records = {shard.stamp: layout.record_of(number, stage) for number, shard in layout.wanted.items()}
+        write_ledger(stage.keys_table, records)
+
     def run(self, stage: Stage[R]) -> Receipt:
-        shards, wanted = self._layout(stage)
+        if unsure := _layout(stage).unsure:
+            add_checksums(unsure, stage.spark)
+            _layout_at.cache_clear()
+            if not (stage.refill or self.reason_to_run(stage)) and (receipt := self.receipt(stage)):
+                stage.is_unchanged = True
+                self.found_done(stage)
+                return receipt
+        layout = _layout(stage)
+        gone.require_rows(layout, stage, _to_write(stage, layout))
+        stage.warnings += [
+            words for name, words in gone.notices(layout, stage).items() if name not in self.sole_copy_of(stage)
+        ]
+        if layout.carried and layout.table and layout.table.fingerprint != stage.fingerprint():
+            stage.warn("The documents of files that are gone could not be read again, and stay as they were.")
 
         def build(numbers: list[int]) -> DataFrame:
+            present = {number: layout.present[number] for number in numbers if number in layout.present}
+            add_checksums([file for files in present.values() for file in files], stage.spark)
             for number in numbers:
-                names = [(file.source, file.name) for file in shards[number]]
-                side_file(stage.output, "shards", f"{wanted[number].stamp}.json").write_bytes(
-                    json.dumps(names).encode()
-                )
-            return concluded(self.read({number: shards[number] for number in numbers}, stage))
+                write_record(stage.output, layout.wanted[number].stamp, layout.record_of(number, stage))
+            parts = [with_all_columns(self.read(present, stage))] if present else []
+            parts += gone.carried_rows(layout, stage, numbers)
+            rows = functools.reduce(lambda some, more: some.unionByName(more, allowMissingColumns=True), parts)
+            return concluded(rows)
 
-        return self.finish(stage, sync_shards(stage, stage.output, stage.fingerprint(), wanted, build))
-
-    def _layout(self, stage: Stage[R]) -> tuple[dict[int, list[SourceFile]], dict[int, Wanted]]:
-        snapshot, fingerprint = own_snapshot(stage.output), stage.fingerprint()
-        present = snapshot.shards if snapshot and snapshot.fingerprint == fingerprint else {}
-        lists = {number: side_file(stage.output, "shards", f"{shard.stamp}.json") for number, shard in present.items()}
-        packed: dict[int, Any] = {number: file.read_json() if file.exists() else [] for number, file in lists.items()}
-        shards = pack(grouped_files(stage), packed, stage.settings.shard_size)
-        wanted = {
-            number: Wanted(digest(fingerprint, _describe(stage, files)), sum(file.size for file in files))
-            for number, files in shards.items()
-        }
-        return shards, wanted
+        written = sync_shards(
+            stage, stage.output, stage.fingerprint(), layout.wanted, build, again=_emptied(stage, layout)
+        )
+        self._write_ledger(stage, layout)
+        return self.finish(stage, written)
 
     def review(self, stage: Stage[R], table: DataFrame, receipt: Receipt) -> None:
         super().review(stage, table, receipt)

@@ -21,6 +21,12 @@ from tokenmill.tables.tallies import count_outcomes, count_topics, crawled_bytes
 from tokenmill.tables.topics import topic_warnings
 
 
+def damage_in(table: Snapshot | None, whose: str) -> str | None:
+    if not (faults := list(table.damaged.values()) if table else []):
+        return None
+    return f"{whose} {faults[0]}" + (f", and {len(faults):,} shards are damaged in all" if faults[1:] else "")
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableJob(Job[S]):
     # Small tables for people, made from the committed rows.
@@ -35,6 +41,9 @@ class TableJob(Job[S]):
     def receipt(self, stage: Stage[S]) -> Receipt | None:
         snapshot = own_snapshot(stage.output)
         return snapshot.receipt if snapshot else None
+
+    def damage(self, stage: Stage[S]) -> str | None:
+        return damage_in(Snapshot.of(stage.output), "its")
 
     def code_behind(self, stage: Stage[S]) -> set[str | None]:
         return code_behind(stage.output, stage.fingerprint())
@@ -69,4 +78,4 @@ class TableJob(Job[S]):
             rows = receipt.total("documents", "kept", "dropped")
             receipt.histograms = histograms(in_scope(table, stage.settings), rows, cutoffs)
         self.review(stage, table, receipt)
-        return seal(stage.spark, stage.output, receipt)
+        return seal(stage.spark, written, receipt)

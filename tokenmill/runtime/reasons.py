@@ -1,0 +1,66 @@
+"""Putting into words why a stage runs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+_VALUE_CHARS, _NAMED = 80, 3
+
+
+class Follows(str):
+    """A reason that lies in an earlier stage. `cause` is the one at the start of the chain."""
+
+    cause: str | None
+
+    @classmethod
+    def of(cls, words: str, cause: str | None) -> Follows:
+        reason = cls(f"{words} ({cause})" if cause else words)
+        reason.cause = cause
+        return reason
+
+
+def cause_of(stage: str, reason: str) -> str | None:
+    """What the stages after this one give as their reason."""
+    return reason.cause if isinstance(reason, Follows) else f"{stage}: {reason}"
+
+
+def joined(reasons: Sequence[str]) -> str:
+    return reasons[0] if len(reasons) == 1 else "; ".join(reasons)
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _spelt(value: object) -> str:
+    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _VALUE_CHARS else f"{text[:_VALUE_CHARS]}..."
+
+
+def _change(key: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for inner in old | new:
+            yield from _change(f"{key}.{inner}", old.get(inner), new.get(inner))
+    elif old != new:
+        are_lists = isinstance(old, list) and isinstance(new, list)
+        if not (are_lists and max(len(json.dumps(old)), len(json.dumps(new))) > _VALUE_CHARS):
+            yield f"{key} went from {_spelt(old)} to {_spelt(new)}"
+        elif len(old) == len(new):
+            yield from list(_change(key, dict(enumerate(old)), dict(enumerate(new))))[:_NAMED]
+        else:
+            before, now = ({json.dumps(item): item for item in items} for items in (old, new))
+            gained, lost = ([a[item] for item in a if item not in b] for a, b in ((now, before), (before, now)))
+            parts = [f"{verb} {_spelt(items)}" for verb, items in (("gained", gained), ("lost", lost)) if items]
+            yield f"{key} went from {len(old):,} to {len(new):,} entries" + "".join(f", {part}" for part in parts)
+
+
+def changed_values(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Each of the old keys that has another value now, with both values."""
+    return [words for key, value in old.items() for words in _change(key, value, new.get(key))]
