@@ -9,7 +9,7 @@ from typing import Any
 from tokenmill.runtime.failures import blaming
 from tokenmill.runtime.jobs.model import ModelJob
 from tokenmill.runtime.pipeline import check, notice_edited_code
-from tokenmill.runtime.reasons import Follows, cause_of, joined
+from tokenmill.runtime.reasons import cause_of, following, joined
 from tokenmill.runtime.recipes import Recipe
 from tokenmill.runtime.stage import Stage
 from tokenmill.tables.snapshots import Snapshot
@@ -44,7 +44,8 @@ def _on_its_own(stage: Stage[Any]) -> Forecast:
     notice_edited_code(stage)
     if reason is None:
         return Forecast()
-    is_repair = stage.job.writes != "model" and stage.job.receipt(stage) and reason == stage.job.damage(stage)
+    receipt = stage.job.receipt(stage)
+    is_repair = receipt and receipt.made_from == stage.job.made_from(stage) and stage.job.damage(stage)
     return Forecast(reason, set() if is_repair else _reach(stage))
 
 
@@ -84,8 +85,8 @@ def _after(stage: Stage[Any], changing: list[Stage[Any]], forecasts: dict[Stage[
         return stays
     first = (models or changing)[0]
     words = f"the model '{first.name}' is trained again" if models else f"it follows {first.name}"
-    follows = Follows.of(words, cause_of(first.name, forecasts[first].reason or ""))
-    forecast = Forecast(joined([*own, follows]), set(before.changed), dict(before.doubts))
+    follows = following(words, cause_of(first.name, forecasts[first].reason or ""))
+    forecast = Forecast(joined(stage.name, [*own, follows]), set(before.changed), dict(before.doubts))
     if own or models or job.writes != "documents" or job.adds_source or _is_behind(stage):
         forecast.changed |= _reach(stage)
     elif job.compares_documents:

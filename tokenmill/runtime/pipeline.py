@@ -179,7 +179,6 @@ def _run_stage(stage: Stage[Any], title: str, holds: Holds) -> Outcome:
                 _require_columns(stage, stage.input.columns | set(COLUMNS))
             if stage.recipe.engine.session is None:
                 stage.recipe.engine.is_small = stage.run_is_small
-                stage.spark  # noqa: B018 (its start is no part of the stage's time)
             log.info("%s: running, since %s", title, reason)
             stage.cause = cause_of(stage.name, reason)
             receipt = _execute(stage, holds)

@@ -9,25 +9,30 @@ from typing import Any
 _VALUE_CHARS, _NAMED = 80, 3
 
 
-class Follows(str):
-    """A reason that lies in an earlier stage. `cause` is the one at the start of the chain."""
+class Reason(str):
+    """A reason whose `cause`, for later stages to quote, is not just its own words."""
 
     cause: str | None
 
-    @classmethod
-    def of(cls, words: str, cause: str | None) -> Follows:
-        reason = cls(f"{words} ({cause})" if cause else words)
+    def __new__(cls, words: str, cause: str | None) -> Reason:
+        reason = super().__new__(cls, words)
         reason.cause = cause
         return reason
 
 
+def following(words: str, cause: str | None) -> Reason:
+    """One that lies in an earlier stage. `cause` is the one at the start of the chain."""
+    return Reason(f"{words} ({cause})" if cause else words, cause)
+
+
 def cause_of(stage: str, reason: str) -> str | None:
     """What the stages after this one give as their reason."""
-    return reason.cause if isinstance(reason, Follows) else f"{stage}: {reason}"
+    return reason.cause if isinstance(reason, Reason) else f"{stage}: {reason}"
 
 
-def joined(reasons: Sequence[str]) -> str:
-    return reasons[0] if len(reasons) == 1 else "; ".join(reasons)
+def joined(stage: str, reasons: Sequence[str]) -> Reason:
+    """Later stages quote the first."""
+    return Reason("; ".join(reasons), cause_of(stage, reasons[0]))
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.settings import ScopedSettings, Settings
 from tokenmill.runtime.context import RecipeContext
-from tokenmill.runtime.reasons import Follows, changed_values, joined
+from tokenmill.runtime.reasons import changed_values, following, joined
 from tokenmill.spark.session import SMALL_INPUT
 from tokenmill.storage.assets import Asset, Fetched, assets_in, fetch, local_copy
 from tokenmill.storage.digests import digest
@@ -145,7 +145,7 @@ class Job(ABC, Generic[S]):
         if receipt.made_from == self.made_from(stage):
             return self.damage(stage)
         changes = [*self.own_changes(stage, receipt), *stage.changes_before(receipt)]
-        return joined(changes) if changes else "the seed, a model or something else that it reads changed"
+        return joined(stage.name, changes) if changes else "the seed, a model or something else that it reads changed"
 
     def main(self) -> None:
         """Run as a spark-submit script. The command line is built on this module, so it is found by name."""
@@ -317,13 +317,13 @@ class Stage(Generic[S]):
         for asset in dict.fromkeys(assets_in(self.settings)):
             if (trainer := self.trainer(asset)) and receipt.basis and self.differs(asset, receipt.basis):
                 model = trainer.job.receipt(trainer)
-                changes.append(Follows.of(f"the model '{trainer.name}' changed", model.cause if model else None))
+                changes.append(following(f"the model '{trainer.name}' changed", model.cause if model else None))
         if self.input_table and receipt.input_state != self.input.state:
             before, made = Location.of(receipt.input or "nothing", self.output), self.input.receipt
             if before != self.input_table:
                 changes.append(f"its input went from {before.name} to {self.input_table.name}")
             elif made:
-                changes.append(Follows.of(f"it follows {made.stage}", made.cause))
+                changes.append(following(f"it follows {made.stage}", made.cause))
             else:
                 changes.append(f"the table {self.input_table} changed")
         return changes

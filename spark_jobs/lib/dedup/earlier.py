@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.lib.dedup.survivors import DedupSettings
+from spark_jobs.lib.dedup.survivors import DedupSettings, mark_duplicates
 from tokenmill import CorpusJob, Stage, UserError
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.documents import read_table, require_unique_ids
+from tokenmill.tables.edits import require_unedited
 from tokenmill.tables.receipts import FORMAT_VERSION
 from tokenmill.tables.snapshots import Snapshot, side_file
 from tokenmill.tables.workspace import INDEX, stage_outputs
@@ -61,6 +62,7 @@ def _finished_table(entry: str, stage: Stage[Any]) -> Snapshot:
         raise UserError(f"against: {location} is this stage's input, so every document would match itself.")
     if (table := Snapshot.of(location)) is None:
         raise UserError(f"against: {location} is neither a workspace nor a Delta table.")
+    require_unedited(table)
     if not (table.receipt or table.is_foreign):
         raise UserError(f"against: {location} is unfinished. Run the stage that writes it first.")
     return table
@@ -72,6 +74,10 @@ class DedupJob(CorpusJob[T]):
     hashing: Callable[[Stage[T]], dict[str, Any]]
     # Whether the keys stand for whole documents. Then only those that an earlier run kept can be survivors.
     names_survivors: bool = False
+
+    @property
+    def drops_as_decided(self) -> bool:
+        return self.apply is mark_duplicates
 
     def _hashing(self, stage: Stage[T]) -> dict[str, Any]:
         versions = {"format_version": FORMAT_VERSION, _VERSION: self.version}

@@ -50,8 +50,13 @@ class CorpusJob(TableJob[D]):
         def process(documents: DataFrame) -> DataFrame:
             return self.apply(documents.withColumn("decision", decisions.found()), stage).drop("decision")
 
-        is_plain = self.apply is overwrite_columns and stage.settings.action == "drop"
+        is_plain = self.drops_as_decided and stage.settings.action == "drop"
         return write_documents(stage, process, self, *_digests(decisions.rows(decided), is_plain))
+
+    @property
+    def drops_as_decided(self) -> bool:
+        """Whether `apply` drops every document whose decision has a `drop_reason`."""
+        return self.apply is overwrite_columns
 
     def damage(self, stage: Stage[D]) -> str | None:
         return super().damage(stage) or damage_in(Snapshot.of(stage.keys_table), "its keys'")

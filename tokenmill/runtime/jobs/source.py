@@ -16,7 +16,7 @@ from tokenmill.recipe.sources import Source
 from tokenmill.runtime import gone
 from tokenmill.runtime.jobs.table import TableJob
 from tokenmill.runtime.layout import Layout, describe, lay_out, settings_for
-from tokenmill.runtime.reasons import changed_values, counted, some_of
+from tokenmill.runtime.reasons import changed_values, counted, joined, some_of
 from tokenmill.runtime.shards import missing_shards, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.sources.checksums import add_checksums
@@ -162,7 +162,8 @@ class SourceJob(TableJob[R]):
         reason = super().reason_to_run(stage)
         if reason and (layout := _layout(stage)).table:
             files = sum(len(layout.present.get(number, ())) for number in _to_write(stage, layout))
-            return f"{reason}; {'up to ' * bool(layout.unsure)}{files:,} of {len(stage.recipe.files):,} files to read"
+            work = f"{'up to ' * bool(layout.unsure)}{files:,} of {len(stage.recipe.files):,} files to read"
+            return joined(stage.name, [reason, work])
         return reason
 
     def found_done(self, stage: Stage[R]) -> None:
