@@ -1,7 +1,6 @@
 """`tokenmill why`, `sample`, `review` and `topics`."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from tokenmill.cli.console import print_document, print_lines, print_table
@@ -12,7 +11,7 @@ from tokenmill.inspection.labels import read_labels, write_unlabelled
 from tokenmill.inspection.review import Review
 from tokenmill.inspection.samples import Band, draw
 from tokenmill.inspection.why import explain
-from tokenmill.storage.location import Location
+from tokenmill.storage.location import Location, local_path
 from tokenmill.tables.topics import survival
 from tokenmill.tables.workspace import document_table, document_tables
 
@@ -40,9 +39,9 @@ def add_commands(commands: Any) -> None:
     sample.add_argument("-n", "--count", type=int, default=10, metavar="N", help="10 by default")
     sample.add_argument("--seed", type=int, default=0, metavar="N", help="another gives another sample")
     sample.add_argument("--chars", type=int, default=600, metavar="N", help="to show of each text; 600 by default")
-    sample.add_argument("--csv", type=Path, metavar="FILE", help="write them there, with an empty label column")
+    sample.add_argument("--csv", metavar="FILE", help="write them there, with an empty label column")
     review.add_argument("stage", metavar="STAGE")
-    review.add_argument("labels", type=Path, nargs="+", metavar="FILE", help="from `sample --csv`, filled in")
+    review.add_argument("labels", nargs="+", metavar="FILE", help="from `sample --csv`, filled in")
     review.add_argument("--score", action="append", default=[], metavar="COLUMN", help="try thresholds on it")
 
 
@@ -63,7 +62,7 @@ def _sample(args: argparse.Namespace) -> None:
     if not (rows := draw(table, args.count, kept=args.kept, bands=bands, seed=args.seed, **among)):
         raise UserError(f"No document of {args.stage} fits all of that.")
     if args.csv:
-        write_unlabelled(args.csv, rows)
+        write_unlabelled(local_path(args.csv), rows)
         print(
             f"Wrote {len(rows):,} documents to {args.csv}. Label each good or bad, and give it to `tokenmill review`."
         )
@@ -81,7 +80,8 @@ def _sample(args: argparse.Namespace) -> None:
 
 
 def _review(args: argparse.Namespace) -> None:
-    review = Review(document_table(Location.of(args.workspace), args.stage), read_labels(args.labels), args.score)
+    table = document_table(Location.of(args.workspace), args.stage)
+    review = Review(table, read_labels([*map(local_path, args.labels)]), args.score)
     if not (rules := review.rules()) and not args.score:
         raise UserError(f"{args.stage} rejected nothing. To try thresholds on one of its columns, pass --score.")
     print_table(f"{args.stage}: Rules", rules)

@@ -142,7 +142,7 @@ def remembered_checksum(path: Path) -> str:
     note = cache_folder("checksums") / digest(str(path), info.st_size, info.st_mtime_ns, info.st_ctime_ns)
     if not note.exists():
         Location(str(note)).write_bytes(file_checksum(path).encode())
-    return note.read_text()
+    return note.read_text("ascii")
 
 
 def local_copy(location: Location) -> Path:

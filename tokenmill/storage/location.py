@@ -21,7 +21,11 @@ from pyarrow import fs
 from tokenmill.errors import UserError
 from tokenmill.storage import s3
 
-_URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9]+)://(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
+_SCHEME = "(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]*):"
+_URI = re.compile(f"{_SCHEME}//(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
+_WRITTEN_URI = re.compile(f"{_SCHEME}(?://(?P<host>[^/]*))?(?P<path>.*)", re.DOTALL)
+# With any other start, such as `notes:v2`, a colon that no slash follows is part of a file's name.
+_KNOWN_SCHEMES = ("file", "hdfs", "dbfs", "gs", "hf", "http", "https", *s3.SCHEMES)
 
 
 class Unreachable(UserError, OSError):
@@ -44,6 +48,31 @@ def _filesystem(scheme: str, host: str) -> tuple[fs.FileSystem, str]:
     return filesystem, root.rstrip("/")
 
 
+def _spelt_out(path: str | os.PathLike[str]) -> str:
+    """A local path or `scheme://host/path`, from the spellings that Hadoop's `Path` takes."""
+    text = os.fspath(path)
+    if re.search("[\ud800-\udfff]", text):
+        raise UserError(f"The name {text!a} is not UTF-8, which Spark and Delta need. Rename it.")
+    if not (parts := _WRITTEN_URI.match(text)):
+        return os.path.expanduser(text)  # noqa: PTH111 (Path would drop a leading "./")
+    scheme, host, rest = parts["scheme"].lower(), parts["host"] or "", parts["path"]
+    if parts["host"] is None and not rest.startswith("/"):
+        if scheme not in _KNOWN_SCHEMES:
+            return text
+        raise UserError(f"{text}: a slash must follow '{scheme}:'. For a local file of that name, write ./{text}")
+    if scheme == "file":
+        if host.lower() not in ("", "localhost"):
+            raise UserError(f"{text} names the machine '{host}'. For a path on this one, write file:///{host}{rest}")
+        return "/" + rest.lstrip("/")
+    if scheme == "dbfs":
+        raise UserError(f"{text}: Tokenmill cannot open dbfs: addresses. Name the mounted folder, under /dbfs.")
+    if not host and scheme != "hdfs":
+        raise UserError(f"{text} names no bucket or server. That follows two slashes: {scheme}://{rest.lstrip('/')}")
+    if not host and not isinstance(path, str):
+        raise UserError(f"{text}: pathlib drops a slash from an address, which changes its meaning. Pass a string.")
+    return f"{scheme}://{host}{rest.rstrip('/')}"
+
+
 @dataclass(frozen=True, order=True)
 class Location:
     """An absolute local path or a URI. Nothing in it is percent-encoded."""
@@ -53,16 +82,15 @@ class Location:
     @classmethod
     def of(cls, path: str | os.PathLike[str], base: Location | None = None) -> Location:
         """Read a path as a user writes it. A relative one starts at `base`, or else at the working directory."""
-        text = os.path.expanduser(os.fspath(path).removeprefix("file://"))  # noqa: PTH111 (Path would fold "://")
-        if _URI.match(text):
-            return cls(text.rstrip("/"))
+        if _URI.match(text := _spelt_out(path)):
+            return cls(text)
         return (base or cls(str(Path.cwd()))) / text
 
     def __truediv__(self, name: str) -> Location:
         if name.startswith("/") or not (parts := _URI.match(self.uri)):
             return Location(posixpath.normpath(posixpath.join(self.uri, name)))
         path = posixpath.normpath(posixpath.join(parts["path"] or "/", name))
-        return Location(f"{parts['scheme']}://{parts['host']}{path}".rstrip("/"))
+        return Location(f"{parts['scheme']}://{parts['host']}{path.rstrip('/')}")
 
     def __str__(self) -> str:
         return self.uri
@@ -89,7 +117,7 @@ class Location:
         return f"file://{self.uri}" if self.is_local else re.sub("^s3:", "s3a:", self.uri)
 
     def contains(self, other: Location) -> bool:
-        return f"{other.uri}/".startswith(f"{self.uri.rstrip('/')}/")
+        return f"{other.uri}/".startswith("/" if self.uri == "/" else f"{self.uri}/")
 
     def relative_to(self, base: Location) -> str:
         """What `Location.of(..., base)` turns back into this location, even if both have moved together."""
@@ -171,10 +199,17 @@ class Location:
             filesystem.delete_file(path)
 
 
+def local_path(path: str) -> Path:
+    """For a file that must be on this machine."""
+    if not (location := Location.of(path)).is_local:
+        raise UserError(f"{path} is not on this machine. Name a local path.")
+    return Path(location.uri)
+
+
 def cache_folder(name: str) -> Path:
     """A folder of this user's for downloads that outlive a run."""
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = Path(os.environ.get("TOKENMILL_CACHE") or user_cache / "tokenmill") / name
+    folder = local_path(os.environ.get("TOKENMILL_CACHE") or str(user_cache / "tokenmill")) / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
