@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,8 @@ Ids = NDArray[np.int32]
 
 # For marks that no text can hold, since no one knows it. It never reaches the ids. Case folding leaves digits alone.
 NONCE = f"{secrets.randbits(96):029d}"
+# The library takes over 100 bytes of memory for each character that it is given at once.
+_STRETCH = 2**16
 
 
 @contextlib.contextmanager
@@ -23,11 +25,6 @@ def unspellable_as_value_error() -> Iterator[None]:
         yield
     except Exception as error:  # nothing narrower is raised for a text that the vocabulary cannot spell
         raise ValueError(str(error)) from error
-
-
-def _library_ids(tokenizer: Tokenizer, text: str) -> Ids:
-    with unspellable_as_value_error():
-        return np.array(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids, np.int32)
 
 
 class Encoder:
@@ -63,6 +60,18 @@ class Encoder:
             return lambda text: None
 
     @functools.cached_property
+    def stretches(self) -> Callable[[str], Iterable[str]]:
+        """Cuts a text where no token can span, if the tokenizer's patterns alone say where that is."""
+        from udfs.tokenizing.splitting import Splitter, Unsupported
+
+        described = json.loads(self.tokenizer.to_str())
+        step = described["pre_tokenizer"]
+        if step and not described["normalizer"] and all(token["special"] for token in described["added_tokens"]):
+            with contextlib.suppress(Unsupported):
+                return functools.partial(Splitter(step.get("pretokenizers", [step])).stretches, size=_STRETCH)
+        return lambda text: [text]
+
+    @functools.cached_property
     def aliased(self) -> Tokenizer:
         """The same tokenizer, in which the special tokens answer to `aliases` and their spellings mean nothing."""
 
@@ -81,11 +90,17 @@ class Encoder:
             model["merges"] = [pair for pair in model["merges"] if not self.aliases.keys() & {*pair, "".join(pair)}]
         return Tokenizer.from_str(json.dumps(described))
 
+    def _library_ids(self, tokenizer: Tokenizer, text: str) -> Ids:
+        parts = self.stretches(text) if len(text) > _STRETCH else [text]
+        with unspellable_as_value_error():
+            encodings = (tokenizer.encode_batch_fast([part], add_special_tokens=False)[0] for part in parts)
+            return np.concatenate([np.array(encoding.ids, np.int32) for encoding in encodings])
+
     def encode(self, text: str) -> Ids:
         if (ids := self.fast(text)) is None:
-            ids = _library_ids(self.tokenizer, text)
+            ids = self._library_ids(self.tokenizer, text)
         # Some vocabularies, Unigram's above all, hold their special tokens as ordinary pieces too.
-        return _library_ids(self.aliased, text) if self.is_special.take(ids).any() else ids
+        return self._library_ids(self.aliased, text) if self.is_special[ids].any() else ids
 
 
 @functools.cache

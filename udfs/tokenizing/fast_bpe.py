@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
 from udfs.kernel import inner_kernel, kernel
 from udfs.tokenizing.patterns import BYTE_OF, GPT2, bytes_of
@@ -17,14 +17,16 @@ from udfs.tokenizing.splitting import Cuts, Splitter, Unsupported
 # A hash table from pairs of numbers to numbers. A row is a key and a value, and a free one is all `_NONE`.
 _Table = NDArray[np.int64]
 _NONE = 2**62
-# Merging takes time with the square of a piece's length.
-_PLACE_BITS = 11
-_LONGEST_PIECE = 1 << _PLACE_BITS
+# Merging takes time with the square of the length, so a long piece is merged in windows that advance by a stride.
+_STRIDE, _PLACE_BITS = 128, 13
+_WIDEST_WINDOW = 1 << _PLACE_BITS
 _ID_BITS = 24
 _END_OF_ENTRY = 256
 # Most pieces are words that were met a moment ago. A row remembers one: its bytes and length in two numbers, and up to
 # four ids in two more. A newcomer takes the place of whatever its row held.
 _MEMORY_BITS, _LONGEST_REMEMBERED, _MOST_REMEMBERED = 16, 15, 4
+# Nothing composes with an ASCII character that follows it.
+_COMPOSED_AT_ONCE = re.compile(r"(?s).{1,65536}[^\0-\x7f]*")
 
 
 @inner_kernel
@@ -86,7 +88,7 @@ def _merged(merges: _Table, size: int, work: NDArray[np.int64]) -> None:
             best = min(best, offers[at])
         if best == _NONE:
             return
-        at = best >> _ID_BITS & (_LONGEST_PIECE - 1)
+        at = best >> _ID_BITS & (_WIDEST_WINDOW - 1)
         ids[at], offers[at], offers[after[at]] = best & ((1 << _ID_BITS) - 1), _NONE, _NONE
         left, right = before[at], after[after[at]]
         after[at] = right
@@ -101,27 +103,40 @@ def _merged(merges: _Table, size: int, work: NDArray[np.int64]) -> None:
 def _encode_piece(
     piece: NDArray[np.uint8],
     byte_ids: NDArray[np.int64],
+    lengths: NDArray[np.int32],
     merges: _Table,
     trie: _Table,
     work: NDArray[np.int64],
     out: NDArray[np.int32],
 ) -> int:
-    """The number of ids written, or -1 for a piece that is too long or has a byte without an id."""
+    """The number of ids written, or -1 for a piece that needs too wide a window or has a byte without an id.
+
+    Tokens are the encoding of their bytes exactly if each two neighbours are (github.com/github/rust-gems, `bpe`).
+    So a window takes in the last tokens again, and if the first of them comes out the same, those before it stand.
+    """
     whole = _whole_id(trie, piece, 0, len(piece))
     if whole != _NONE:
         out[0] = whole
         return 1
-    if len(piece) > _LONGEST_PIECE:
-        return -1
-    for at in range(len(piece)):
-        work[0, at] = byte_ids[piece[at]]
-        if work[0, at] == _NONE:
+    count, done, again = 0, 0, 2
+    while done < len(piece):
+        standing, start, end = max(count - again, 0), done, min(done + _STRIDE, len(piece))
+        for at in range(standing, count):
+            start -= lengths[out[at]]
+        if end - start > _WIDEST_WINDOW:
             return -1
-    _merged(merges, len(piece), work)
-    count = at = 0
-    while at < len(piece):
-        out[count], at = work[0, at], work[2, at]
-        count += 1
+        for at in range(end - start):
+            work[0, at] = byte_ids[piece[start + at]]
+            if work[0, at] == _NONE:
+                return -1
+        _merged(merges, end - start, work)
+        if standing and work[0, 0] != out[standing]:
+            again *= 2
+            continue
+        count, done, again, at = standing, end, 2, 0
+        while at < end - start:
+            out[count], at = work[0, at], work[2, at]
+            count += 1
     return count
 
 
@@ -130,13 +145,14 @@ def _encode(
     data: NDArray[np.uint8],
     cuts: Cuts,
     byte_ids: NDArray[np.int64],
+    lengths: NDArray[np.int32],
     merges: _Table,
     trie: _Table,
     memory: _Table,
     out: NDArray[np.int32],
 ) -> int:
     """The number of ids written, or -1 if a piece cannot be encoded."""
-    work = np.empty((4, _LONGEST_PIECE), np.int64)
+    work = np.empty((4, _WIDEST_WINDOW), np.int64)
     count = start = character = low = high = 0
     for end in range(1, len(data) + 1):
         low, high = low << 8 | data[np.uint64(end - 1)], high << 8 | low >> 56 & 0xFF
@@ -152,7 +168,7 @@ def _encode(
             for at in range(size):
                 out[count + at] = memory[row, 2 + (at >> 1)] >> (at & 1) * _ID_BITS & ((1 << _ID_BITS) - 1)
         else:
-            size = _encode_piece(data[start:end], byte_ids, merges, trie, work, out[count:])
+            size = _encode_piece(data[start:end], byte_ids, lengths, merges, trie, work, out[count:])
             if size < 0:
                 return -1
             if is_short and size <= _MOST_REMEMBERED:
@@ -188,6 +204,8 @@ class FastBpe:
         added = [re.escape(token["content"]) for token in described["added_tokens"] if not token["special"]]
         self.added = re.compile("|".join(added)) if added else None
         self.byte_ids = np.array([ids.get(chr(point), _NONE) for point in sorted(BYTE_OF, key=BYTE_OF.__getitem__)])
+        self.lengths = np.zeros(max(ids.values()) + 1, np.int32)
+        self.lengths[list(ids.values())] = list(map(len, ids))
         self.merges = _table(
             [
                 (ids[left], ids[right], rank << (_PLACE_BITS + _ID_BITS) | ids[left + right])
@@ -201,9 +219,12 @@ class FastBpe:
 
     def encode(self, text: str) -> NDArray[np.int32] | None:
         """None for a text that `tokenizers` has to encode itself."""
-        if (self.added and self.added.search(text)) or (self.composes and not unicodedata.is_normalized("NFC", text)):
+        written = text
+        if self.composes and not unicodedata.is_normalized("NFC", text):
+            text = "".join(map(normalizers.NFC().normalize_str, _COMPOSED_AT_ONCE.findall(text)))
+        if self.added and any(map(self.added.search, {written, text})):
             return None
-        data = np.frombuffer(text.encode(), np.uint8)
+        cuts, data = self.splitter.cuts(text), np.frombuffer(text.encode(), np.uint8)
         ids = np.empty(len(data), np.int32)
-        count = _encode(data, self.splitter.cuts(text), self.byte_ids, self.merges, self.trie, self.memory, ids)
+        count = _encode(data, cuts, self.byte_ids, self.lengths, self.merges, self.trie, self.memory, ids)
         return ids[:count].copy() if count >= 0 else None

@@ -6,6 +6,7 @@ two cannot disagree about a version of Unicode.
 
 import functools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ _LOOK_AHEAD = re.compile(rf"\(\?!({_CLASS})\)", re.DOTALL)
 _CASELESS = re.compile(r"\(\?i:((?:(?!s[st])['|sdmtlver]|(?<=[:'])\[[sdmt]+\](?=[|)]))+)\)(\??)")
 _DIGIT = "digit"
 _KNOWN, _MOST_CLASSES = 1 << 30, 30
+# Looking up a character's classes takes 16 bytes, of which only 4 are kept.
+_LOOKED_UP_AT_ONCE = 2**18
 
 
 class Unsupported(Exception):
@@ -74,9 +77,11 @@ def _match_end(
 def _cut_around_matches(program: NDArray[np.int64], classes: NDArray[np.int32], cuts: Cuts) -> None:
     """No match crosses, or sees past, a cut that is already there."""
     stack = np.empty((len(program), 3), np.int64)
-    edges = np.flatnonzero(cuts)
-    for piece in range(len(edges) - 1):
-        at, end = edges[piece], edges[piece + 1]
+    at = 0
+    while at < len(classes):
+        end = at + 1
+        while not cuts[np.uint64(end)]:
+            end += 1
         while at < end:
             matched = _match_end(program, classes, at, end, stack)
             if matched >= 0:
@@ -142,14 +147,33 @@ class Splitter:
             self.classes[[ord(piece) for piece, _ in pieces if len(piece) == 1]] |= bit
         self.classes[points] |= _KNOWN
 
-    def cuts(self, text: str) -> Cuts:
-        """For each character, and for the text's end, whether a piece ends before it."""
+    def _classes_of(self, text: str) -> NDArray[np.int32]:
         points = code_points(text)
         if not (classes := self.classes.take(points)).all():
             self._learn(np.unique(points[classes == 0]))
             classes = self.classes.take(points)
-        cuts = np.zeros(len(points) + 1, np.bool_)
+        return classes
+
+    def cuts(self, text: str) -> Cuts:
+        """For each character, and for the text's end, whether a piece ends before it."""
+        classes = np.empty(len(text), np.int32)
+        for start in range(0, len(text), _LOOKED_UP_AT_ONCE):
+            classes[start : start + _LOOKED_UP_AT_ONCE] = self._classes_of(text[start : start + _LOOKED_UP_AT_ONCE])
+        cuts = np.zeros(len(text) + 1, np.bool_)
         cuts[0] = cuts[-1] = True
         for program in self.programs:
             _cut_around_matches(program, classes, cuts)
         return cuts
+
+    def stretches(self, text: str, size: int) -> Iterator[str]:
+        """Parts of about `size` characters that, each on its own, are cut into the same pieces as within `text`."""
+        cuts, start, reach = self.cuts(text), 0, size
+        while start < len(text):
+            end = min(start + reach, len(text))
+            end += int(cuts[end:].argmax())
+            # A pattern that looks ahead may cut the end of a text otherwise.
+            if end == len(text) or np.array_equal(self.cuts(text[start:end]), cuts[start : end + 1]):
+                yield text[start:end]
+                start, reach = end, size
+            else:
+                reach = 2 * (end - start)

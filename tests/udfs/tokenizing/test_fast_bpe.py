@@ -1,6 +1,8 @@
 import itertools
 import json
+import random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -89,9 +91,34 @@ def test_what_the_fast_path_cannot_do_goes_to_the_library(merges, tmp_path):
     tokenizer.add_tokens(["<think>"])
     encoder = saved(tokenizer, tmp_path)
     assert encoder.fast("café") is not None
-    for text in ["a\x05b", "cafe\u0301", "so <think> then", " " * 5000 + "a"]:
+    for text in ["a\x05b", "a" * 5000 + "\x05", "so <think> then", "so <think>\u0338"]:
         assert encoder.fast(text) is None
         assert encoder.encode(text).tolist() == library_ids(encoder, text)
+
+
+def test_text_is_composed_on_the_fast_path(merges, tmp_path):
+    tokenizer = Tokenizer.from_str(merges)
+    tokenizer.pre_tokenizer, tokenizer.normalizer = GPT2, normalizers.NFC()
+    encoder, text = saved(tokenizer, tmp_path), "cafe\u0301\u0316 \u1100\u1161\u11a8 " * 20_000
+    assert np.array_equal(encoder.fast(text), library_ids(encoder, text))
+
+
+def test_long_runs_take_the_fast_path_and_get_the_librarys_ids(encoder):
+    for part in [*PARTS, "a", "-", "\n ", "e\u0301"]:
+        text = f"The river {part * 3001} runs{part * 700}."
+        assert np.array_equal(encoder.fast(text), library_ids(encoder, text)), ascii(part)
+
+
+def test_a_merge_at_the_end_of_a_long_word_may_change_all_its_tokens(tmp_path):
+    """Each two letters in a row merge, the last two first, so the pairs depend on where the word ends."""
+    word = "".join(map("".join, itertools.combinations("abcdefghijklmnopqrstuvwxyz", 2)))
+    merges = list(dict.fromkeys(itertools.pairwise(word)))[::-1]
+    entries = [*sorted(set(word)), *map("".join, merges)]
+    tokenizer = Tokenizer(models.BPE({entry: n for n, entry in enumerate(entries)}, merges))
+    tokenizer.pre_tokenizer = GPT2
+    encoder = saved(tokenizer, tmp_path)
+    for end in range(100, len(word)):
+        assert np.array_equal(encoder.fast(word[:end]), library_ids(encoder, word[:end])), end
 
 
 @settings(max_examples=150)
@@ -107,7 +134,9 @@ def test_any_list_of_merges_gives_the_librarys_ids(tmp_path_factory, data, whole
     tokenizer = Tokenizer(models.BPE({entry: n for n, entry in enumerate(entries)}, merges, ignore_merges=whole_first))
     tokenizer.pre_tokenizer = GPT2
     encoder = saved(tokenizer, tmp_path_factory.getbasetemp())
-    for text in map("".join, itertools.product(["", *entries], repeat=2)):
+    draw = random.Random(0)
+    long = ["".join(draw.choice(entries) * draw.choice([1, 1, 2, 151]) for _ in range(40)) for _ in range(5)]
+    for text in [*map("".join, itertools.product(["", *entries], repeat=2)), *long]:
         assert encoder.encode(text).tolist() == library_ids(encoder, text)
 
 
@@ -124,6 +153,14 @@ def test_the_matcher_cuts_where_the_library_does(branches, text):
     step = {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": (pattern := "|".join(branches))}}
     pieces = pre_tokenizers.Split(Regex(pattern), "isolated").pre_tokenize_str(text)
     assert Splitter([step]).cuts(text).nonzero()[0].tolist() == [0, *(end for _, (_, end) in pieces)]
+
+
+@given(TEXTS, st.integers(1, 9))
+def test_stretches_hold_the_pieces_of_the_whole(text, size):
+    pieces = pre_tokenizers.Split(Regex(PIECES), "isolated").pre_tokenize_str
+    splitter = Splitter([{"type": "Split", "behavior": "Isolated", "pattern": {"Regex": PIECES}}])
+    parted = [piece for part in splitter.stretches(text, size) for piece, _ in pieces(part)]
+    assert parted == [piece for piece, _ in pieces(text)]
 
 
 @pytest.mark.parametrize(
