@@ -19,7 +19,7 @@ _LAYOUTS = {
     "rad": "mroot e deg",
 }
 _TOKEN = re.compile(r"[0-9]+(?:\.[0-9]+)?|[A-Za-z]+|\S")
-_WORDS = re.compile(r"[^\W\d]{2,} |[\u3400-\u9fff]")
+_WORDS = re.compile(r"[^\W\d]{2} |[\u3400-\u9fff]")
 
 
 def _setting(element: etree._Element, name: str, default: str = "") -> str:

@@ -21,7 +21,7 @@ _COMMENT = re.compile(
     r"|\\begin\{comment\}(?s:.*?)(?:\\end\{comment\}|\Z)"
 )
 _CONDITIONAL = re.compile(
-    r"\\(?:(?:newif|let\s*\\[a-zA-Z@]+\s*=?)\s*\\[a-zA-Z@]+|(if(?!f\b|thenelse)[a-zA-Z@]*|else\b|fi\b))"
+    r"\\(?:(?:newif|let\s*\\[a-zA-Z@]+\s*+=?)\s*\\[a-zA-Z@]+|(if(?!f\b|thenelse)[a-zA-Z@]*|else\b|fi\b))"
 )
 _END_OF_INPUT = re.compile(r"^[ \t]*\\endinput\b", re.MULTILINE)
 _INCLUDE = re.compile(

@@ -13,6 +13,7 @@ from udfs.documents.parsing import Parsed
 from udfs.documents.wiki_gaps import Gaps, is_wordless
 from udfs.documents.wiki_marks import HEADING, HELD, INDENTED, RESERVED, lowered, raised, with_scripts_spelt
 from udfs.documents.wiki_templates import plain_name, template_named
+from udfs.documents.wiki_unclosed import with_unclosed_as_text
 from udfs.documents.wiki_variants import CONVERTING_LANGUAGES, resolve_variants
 
 _UNSHOWN = "ref|references|gallery|imagemap|timeline|score|graph|mapframe|maplink|templatedata|includeonly|inputbox"
@@ -230,6 +231,6 @@ def parse_article(title: str, wikitext: str, language: str, hidden_links: frozen
     if page.language in CONVERTING_LANGUAGES or not language:
         wikitext = resolve_variants(wikitext)
     # Unpaired quotation marks derail the parser, and bold and italics are not wanted.
-    text = page.body(mwparserfromhell.parse(wikitext, skip_style_tags=True))
+    text = page.body(mwparserfromhell.parse(with_unclosed_as_text(wikitext, _STRAY), skip_style_tags=True))
     body = page.restored(_sections(text, page))
     return Parsed(f"{title}\n\n{body}" if body else "", page.gaps.meta())

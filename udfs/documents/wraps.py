@@ -29,6 +29,8 @@ _ENDINGS = frozenset(["ing", "ed", "ly", "tion", "tions", "sion", "ment", "ments
 
 _SAMPLE_LINES = 5000
 _COLUMNS = range(38, 171)
+# Too wide for any of those, however it composes. Composing takes time with the square of a run of marks.
+_LONGEST_LINE = 1000
 
 
 def join_lines(lines: list[str]) -> str:
@@ -78,7 +80,7 @@ def _columns(text: str) -> int:
     if text.isascii():
         return len(text)
     if not (wide := sum(map(len, _WIDE_RUN.findall(text)))):
-        return len(unicodedata.normalize("NFC", text))
+        return len(unicodedata.normalize("NFC", text[:_LONGEST_LINE]))
     return len(text) + wide + sum(map(text.count, "“”‘’…—"))
 
 

@@ -16,7 +16,7 @@ _TITLE_LINES = 30
 _ROWS_COMPARED = 10
 _LONGEST_HEADER = 2**20
 _FIT = operator.itemgetter(0)
-_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\s*', re.IGNORECASE)
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*+\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 
 

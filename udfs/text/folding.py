@@ -13,6 +13,8 @@ from udfs.text.han import BY_PHRASE, to_simplified
 
 # Nothing above this folds.
 _TABLE_SIZE = 0x30000
+# No language needs more in a row (UAX #15, Stream-Safe Text Format).
+_MOST_MARKS = 30
 
 
 @functools.cache
@@ -24,6 +26,34 @@ def _folding_table() -> tuple[NDArray[np.int32], Points]:
     ]
     offsets = np.cumsum([0, *map(len, folded)], dtype=np.int32)
     return offsets, code_points("".join(folded))
+
+
+@functools.cache
+def _non_starters() -> NDArray[np.bool_]:
+    """The characters that decompose to marks which normalisation puts in order."""
+    characters = map(chr, range(_TABLE_SIZE))
+    return np.array([unicodedata.combining(unicodedata.normalize("NFD", one)[0]) > 0 for one in characters])
+
+
+@kernel
+def _long_runs(points: Points, is_member: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    runs, start = [], 0
+    for end in range(len(points) + 1):
+        if end == len(points) or points[end] >= _TABLE_SIZE or not is_member[points[end]]:
+            if end - start > _MOST_MARKS:
+                runs.append((start, end))
+            start = end + 1
+    return runs
+
+
+def composed(text: str) -> str:
+    """NFC. `unicodedata` orders marks by insertion, in time with the square of a run, so long runs are sorted first."""
+    pieces, position = [], 0
+    for start, end in _long_runs(code_points(text), _non_starters()) if len(text) > _MOST_MARKS else ():
+        marks = "".join(unicodedata.normalize("NFD", mark) for mark in text[start:end])
+        pieces += [text[position:start], "".join(sorted(marks, key=unicodedata.combining))]
+        position = end
+    return unicodedata.normalize("NFC", "".join([*pieces, text[position:]]))
 
 
 @kernel
@@ -48,11 +78,11 @@ def folded_points(text: str) -> Points:
     if text.isascii():
         return code_points(text.lower()).copy()
     # Composing first lets a table do the rest of NFKC, many times faster than `unicodedata` does it on Chinese.
-    return _replace_each(code_points(unicodedata.normalize("NFC", text)), *_folding_table())
+    return _replace_each(code_points(composed(text)), *_folding_table())
 
 
-def _folded_lengths(composed: str) -> NDArray[np.int32]:
-    points, offsets = code_points(composed), _folding_table()[0]
+def _folded_lengths(text: str) -> NDArray[np.int32]:
+    points, offsets = code_points(text), _folding_table()[0]
     # The table's last code point is unassigned, and so folds to itself as those above it do.
     points = np.minimum(points, _TABLE_SIZE - 1)
     return offsets[points + 1] - offsets[points]
@@ -63,11 +93,11 @@ def unfolded_offsets(text: str) -> NDArray[np.int64]:
     if text.isascii():
         return np.arange(len(text) + 1)
     if unicodedata.is_normalized("NFC", text):
-        composed, origins = text, np.arange(len(text))
+        whole, origins = text, np.arange(len(text))
     else:
         # Nothing composes across the boundary of a grapheme.
         graphemes = regex.findall(r"\X", text)
-        parts = [unicodedata.normalize("NFC", grapheme) for grapheme in graphemes]
-        composed = "".join(parts)
+        parts = list(map(composed, graphemes))
+        whole = "".join(parts)
         origins = np.repeat(np.cumsum([0, *map(len, graphemes[:-1])]), list(map(len, parts)))
-    return np.append(np.repeat(origins, _folded_lengths(composed)), len(text))
+    return np.append(np.repeat(origins, _folded_lengths(whole)), len(text))

@@ -6,13 +6,18 @@ from urllib.parse import urlsplit
 
 _DEFAULT_PORTS = (None, 80, 443)
 _PATH_BREAK = re.compile(r"[/?&]|\Z")
+# DNS allows 253 characters. Normalising and encoding a host take time with the square of its length.
+_OVERLONG_HOST = re.compile(r"[^/?#]*+//[^/?#]{1024}")
 
 
 def _parts(url: str) -> tuple[str, str, str]:
     """Host, port, and path with query. Scheme, `www.`, fragment and a closing slash tell no two pages apart."""
     url = url.strip()
+    whole = url if "//" in url.partition("?")[0][:16] else f"//{url}"
+    if not url.isascii() and _OVERLONG_HOST.match(whole):
+        return "", "", url
     try:
-        parts = urlsplit(url if "//" in url.partition("?")[0][:16] else f"//{url}")
+        parts = urlsplit(whole)
         port = "" if parts.port in _DEFAULT_PORTS else f":{parts.port}"
         host = (parts.hostname or "").strip(".").removeprefix("www.")
         host = host if host.isascii() else host.encode("idna").decode()

@@ -145,7 +145,7 @@ def _infix_length(points: Points, classes: Classes, index: int, end: int) -> int
     if point == _DOT and run > 1:
         return run
     if index + run == end:
-        return 0
+        return -run
     before, after = classes[points[index - 1]], classes[points[index + run]]
     if point in _HYPHENS and run <= 3 and before & (LETTER | DIGIT) and after & LETTER:
         return run
