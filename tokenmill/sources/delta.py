@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from tokenmill.errors import UserError
 from tokenmill.storage.location import Location
+from tokenmill.tables.mapping import column_mapping
 from tokenmill.tables.snapshots import open_delta
+from tokenmill.tables.versions import has_deleted_rows
 
-# With any of these, a data file's rows are the table's, but for its partition values and deleted rows.
+# With any of these, a data file's rows are the table's, but for partition values, deleted rows and names.
 _HARMLESS_FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "v2Checkpoint"}
 _HARMLESS_FEATURES |= {"vacuumProtocolCheck", "variantType"}
 
@@ -19,7 +21,7 @@ _HARMLESS_FEATURES |= {"vacuumProtocolCheck", "variantType"}
 class DataFile(NamedTuple):
     location: Location
     size: int
-    part: dict[str, Any]  # the fields of `TablePart`, as JSON values
+    part: dict[str, Any]  # the fields of `TablePart` or `MappedPart`, as JSON values
 
 
 def _plain(value: object) -> object:
@@ -39,11 +41,10 @@ def _deleted_rows(table: Any) -> dict[str, str]:
 def _files_of(folder: Location) -> Iterator[DataFile]:
     table = open_delta(folder)
     features = set(table.protocol().reader_features or ())
-    if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
-        raise UserError(f"{folder} is a Delta table with column mapping. Copy it to a table without, or to Parquet.")
     if unknown := sorted(features - _HARMLESS_FEATURES):
         raise UserError(f"{folder} is a Delta table with the feature {unknown[0]}. Copy it to Parquet.")
-    deleted = _deleted_rows(table) if "deletionVectors" in features else {}
+    deleted = _deleted_rows(table) if has_deleted_rows(table) else {}
+    mapping = {"columns": columns} if (columns := column_mapping(table)) else {}
     # The two calls spell a folder differently, say behind a link, so the masks are found by the path within it.
     masks: dict[str, dict[str, str]] = {}
     for path, mask in deleted.items():
@@ -55,7 +56,7 @@ def _files_of(folder: Location) -> Iterator[DataFile]:
         namesakes = masks.get(path.rpartition("/")[2], {})
         mask = namesakes.pop(next((key for key in namesakes if key.endswith(f"/{path.lstrip('/')}")), ""), "")
         partition = {name: _plain(value) for name, value in (action.get("partition") or {}).items()}
-        part = {"partition": partition, "deleted": mask}
+        part = {"partition": partition, "deleted": mask, **mapping}
         yield DataFile(Location.of(path, folder) if "://" in path else folder / path, action["size_bytes"], part)
     if any(masks.values()):
         raise UserError(f"{folder} has deleted rows that cannot be traced to their files. Copy it to Parquet.")
@@ -66,5 +67,5 @@ def data_files(folder: Location) -> list[DataFile]:
 
     try:
         return list(_files_of(folder))
-    except DeltaError as error:
+    except (DeltaError, pa.ArrowException) as error:
         raise UserError(f"Cannot read the Delta table {folder}: {error}") from error

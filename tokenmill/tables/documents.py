@@ -12,8 +12,8 @@ from pyspark.sql.types import StringType, StructType
 
 from tokenmill.errors import UserError
 from tokenmill.recipe.settings import ScopedSettings, scope_values
-from tokenmill.storage.location import Location
 from tokenmill.tables.columns import COLUMNS, VERDICT
+from tokenmill.tables.foreign import in_our_terms
 from tokenmill.tables.snapshots import Snapshot
 
 # Spark looks up so many files on the driver, and starts a job for more. At 0, every table is read through its log.
@@ -25,11 +25,6 @@ def column_named(name: str) -> Column:
     return F.col(f"`{name.replace('`', '``')}`")
 
 
-def _read_files(spark: SparkSession, table: Location, schema: StructType, files: list[str]) -> DataFrame:
-    reader = spark.read.schema(schema).option("basePath", table.for_spark).option("__globPaths__", "false")
-    return reader.parquet(*files)
-
-
 def read_table(spark: SparkSession, snapshot: Snapshot) -> DataFrame:
     """Spark takes a second to replay a log that the snapshot has read already, so a few plain files go by name.
 
@@ -38,7 +33,8 @@ def read_table(spark: SparkSession, snapshot: Snapshot) -> DataFrame:
     is_plain = not snapshot.is_foreign and snapshot.delta.protocol().min_reader_version == 1
     if is_plain and 0 < len(snapshot.files) <= FEW_FILES:
         schema = StructType.fromJson(json.loads(snapshot.delta.schema().to_json()))
-        rows = _read_files(spark, snapshot.location, schema, [file.location.for_spark for file in snapshot.files])
+        reader = spark.read.schema(schema).options(basePath=snapshot.location.for_spark, __globPaths__="false")
+        rows = reader.parquet(*(file.location.for_spark for file in snapshot.files))
         return rows.select(*(f"`{name}`" for name in schema.names))
     return spark.read.format("delta").option("versionAsOf", snapshot.version).load(snapshot.location.for_spark)
 
@@ -55,20 +51,9 @@ def with_all_columns(rows: DataFrame) -> DataFrame:
     return rows.select(*standard, *(column_named(name) for name in rows.columns if name not in COLUMNS))
 
 
-def _with_ids(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
-    """Name each row by its place. Delta tells that only where rows can be deleted in place; Parquet always does."""
-    if "row_index" not in rows.select("_metadata.*").columns:
-        if snapshot.properties.get("delta.columnMapping.mode", "none") != "none":
-            raise UserError(f"{snapshot.location} uses column mapping, so it needs a unique `id` column of its own.")
-        rows = _read_files(rows.sparkSession, snapshot.location, rows.schema, rows.inputFiles())
-    partitions = [F.col(f"`{name}`").cast("string") for name in snapshot.delta.metadata().partition_columns]
-    return rows.withColumn("id", F.md5(F.concat_ws(":", "_metadata.file_name", "_metadata.row_index", *partitions)))
-
-
 def _adopted(rows: DataFrame, snapshot: Snapshot) -> DataFrame:
     """Anyone's table with a `text` column, as one shard of documents."""
-    if "id" not in map(str.lower, rows.columns):
-        rows = _with_ids(rows, snapshot)
+    rows = in_our_terms(rows, snapshot)
     rows = rows.withColumnsRenamed({column: column.lower() for column in rows.columns if column.lower() in COLUMNS})
     missing = {"source": F.lit(snapshot.location.name), "kept": F.lit(True)}
     rows = rows.withColumns({column: value for column, value in missing.items() if column not in rows.columns})

@@ -15,6 +15,8 @@ from tokenmill.errors import UserError
 from tokenmill.storage import s3
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
+from tokenmill.tables.columns import COLUMNS
+from tokenmill.tables.mapping import storable_names
 from tokenmill.tables.receipts import Ancestor, Receipt, read_receipt, require_known_format
 from tokenmill.tables.versions import rows_digest
 
@@ -81,7 +83,14 @@ class Snapshot:
             raise UserError(f"{location}: Delta cannot open a path that holds '{unreadable[0]}'. Use another folder.")
         if not any(info.extension in ("json", "parquet") for _, info in (location / "_delta_log").children()):
             return None
-        delta = open_delta(location, version)
+        from deltalake.exceptions import DeltaError
+
+        try:
+            delta = open_delta(location, version)
+        except DeltaError as error:
+            if version is not None:
+                raise
+            raise UserError(f"Cannot read the Delta table {location}: {error}") from error
         properties = delta.metadata().configuration
         require_known_format(int(properties.get(FORMAT, 0)), location)
         return cls(location, delta, properties)
@@ -100,11 +109,12 @@ class Snapshot:
 
     @property
     def columns(self) -> set[str]:
-        return {field.name for field in self.delta.schema().fields}
+        return set(storable_names([field.name for field in self.delta.schema().fields], COLUMNS))
 
     @cached_property
     def _files(self) -> pa.Table:
-        return pa.table(self.delta.get_add_actions(flatten=True))
+        """delta-rs cannot flatten this itself when only some files have a deletion vector."""
+        return pa.table(self.delta.get_add_actions()).flatten()
 
     @cached_property
     def shards(self) -> dict[int, Shard]:

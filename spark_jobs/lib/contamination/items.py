@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from spark_jobs.lib.readers.tasks import input_file
 from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.settings import Names, Settings, validated
 from tokenmill.recipe.sources import Source
@@ -15,7 +16,7 @@ from tokenmill.sources.listing import list_files
 from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import digest
 from udfs.records.fields import find
-from udfs.records.records import InputFile, ReadOptions, TablePart
+from udfs.records.records import ReadOptions
 
 _USUAL_FIELDS = ("question", "prompt", "problem", "query", "input", "text")
 _PLACE = re.compile(r"(?:column_)?(\d+)")
@@ -79,8 +80,7 @@ def _rows(file: SourceFile, benchmark: Benchmark, options: ReadOptions) -> Itera
     from udfs.readers.files import read_records
     from udfs.records.fields import RowRecord
 
-    part = TablePart(**file.table) if file.table else None
-    for record in read_records(InputFile(file.name, file.open, table=part), options):
+    for record in read_records(input_file(file), options):
         name = f"{record.file or file.name}#{record.number}"
         if record.error:
             raise UserError(f"Benchmark '{benchmark.name}': {name}: {record.error}")

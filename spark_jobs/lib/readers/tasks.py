@@ -10,6 +10,7 @@ from typing import Any
 
 from tokenmill.sources.walk import SourceFile
 from udfs.code.notices import notice_of
+from udfs.readers.column_mapping import MappedPart
 from udfs.records.records import InputFile, ReadOptions, Record, TablePart
 
 _TASK_BYTES = 64 * 10**6
@@ -77,7 +78,7 @@ def share_out(readings: list[Reading], cores: int) -> list[list[Reading]]:
 
 def input_file(file: SourceFile) -> InputFile:
     leads_to_no_file = file.is_link and file.modified is None
-    table = TablePart(**file.table) if file.table else None
+    table = (MappedPart if "columns" in file.table else TablePart)(**file.table) if file.table else None
     return InputFile(file.name, io.BytesIO if leads_to_no_file else file.open, file.is_link, table)
 
 

@@ -117,23 +117,31 @@ def test_deleted_rows_do_not_come_back_by_any_path(table):
     assert texts(table / "year=2020") == texts(table / "year=*0") == list("ac")
 
 
-def test_a_deletion_vector_is_honoured(table):
-    before = layout(table)
-    (added,) = (action for action in logged(table, "add") if "2020" in action["path"].split("/")[0])
+def delete_second_row(table, added):
     # The Delta protocol's 64-bit Roaring bitmap, of one bucket with one container that holds row 1.
     bitmap = struct.pack("<IQI IIHHIH", 1681511377, 1, 0, 12346, 1, 0, 0, 16, 1)
     inline = base64.b85encode(bitmap, pad=True).translate(_TO_Z85).decode()
     vector = {"storageType": "i", "pathOrInlineDv": inline, "sizeInBytes": len(bitmap), "cardinality": 1}
     removed = {"remove": {"path": added["path"], "dataChange": True}}
     commit(table, protocol("deletionVectors"), removed, {"add": added | {"deletionVector": vector}})
+
+
+def test_a_deletion_vector_is_honoured(table):
+    before = layout(table)
+    (added,) = (action for action in logged(table, "add") if "2020" in action["path"].split("/")[0])
+    delete_second_row(table, added)
     assert texts(table) == list("acd")
     assert [before[number] == shard for number, shard in layout(table, before).items()] == [False, True]
 
 
-def test_a_table_that_cannot_be_read_rightly_is_refused(tmp_path, table):
-    write_deltalake(tmp_path / "mapped", pa.table({"text": ["a"]}), configuration={"delta.columnMapping.mode": "name"})
-    with pytest.raises(UserError, match="column mapping"):
-        listed(tmp_path / "mapped")
+@pytest.mark.parametrize("text", ["", "x" * 2000], ids=["empty", "too large"])
+def test_a_deleted_row_that_was_no_document_is_gone_too(tmp_path, text):
+    write_deltalake(tmp_path, pa.table({"text": ["a", text, "c"]}))
+    delete_second_row(tmp_path, *logged(tmp_path, "add"))
+    assert texts(tmp_path, settings={"max_record_size": 1000}) == list("ac")
+
+
+def test_a_table_that_cannot_be_read_rightly_is_refused(table):
     commit(table, protocol("fromTheFuture"))
     with pytest.raises(UserError, match="fromTheFuture"):
         listed(table)
