@@ -16,6 +16,8 @@ from tokenmill.errors import UserError
 from tokenmill.storage import s3
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
+from tokenmill.tables.columns import COLUMNS
+from tokenmill.tables.mapping import storable_names
 from tokenmill.tables.receipts import Ancestor, Receipt, read_receipt, require_known_format
 from tokenmill.tables.versions import rows_digest
 
@@ -119,11 +121,12 @@ class Snapshot:
 
     @property
     def columns(self) -> set[str]:
-        return {field.name for field in self.delta.schema().fields}
+        return set(storable_names([field.name for field in self.delta.schema().fields], COLUMNS))
 
     @cached_property
     def _files(self) -> pa.Table:
-        return pa.table(self.delta.get_add_actions(flatten=True))
+        """delta-rs cannot flatten this itself when only some files have a deletion vector."""
+        return pa.table(self.delta.get_add_actions()).flatten()
 
     @cached_property
     def shards(self) -> dict[int, Shard]:
