@@ -27,20 +27,26 @@ def told(changes: Sequence[tuple[str, int]] | None) -> list[str]:
     return [f"{rule} {'added' if size < 0 else 'removed'} {abs(size):,} bytes" for rule, size in changes or ()]
 
 
-def texts_of(table: Snapshot, rows: Sequence[Row]) -> list[str]:
-    """Of the documents with the `id` and `shard` of these rows."""
+def _ids_and_texts(table: Snapshot, rows: Sequence[Row]) -> pa.Table:
     import pyarrow.compute as pc
 
-    dataset, name = dataset_of(table), table.location.name
-    columns = {column.lower(): pc.field(column) for column in dataset.schema.names}
-    if "id" not in columns:
-        raise TextUnavailable(f"The table {name} has no column `id`, by which to find a document's text there.")
-    id = columns["id"].cast(pa.string())
-    chosen = id.isin([row["id"] for row in rows])
+    chosen = pc.field("id").isin([row["id"] for row in rows])
     if not table.is_foreign:
         chosen &= pc.field("shard").isin({row["shard"] for row in rows})
-    found = dataset.to_table({"id": id, "text": columns["text"].cast(pa.string())}, chosen, batch_size=256)
-    texts = dict(zip(*found.to_pydict().values(), strict=True))
+        return dataset_of(table).to_table(["id", "text"], chosen, batch_size=256)
+    columns = {column.lower(): column for column in table.columns}
+    if "id" not in columns:
+        name = table.location.name
+        raise TextUnavailable(f"The table {name} has no column `id`, by which to find a document's text there.")
+    schema = pa.schema({"id": pa.string(), "text": pa.string()})
+    batches = map(pa.record_batch, table.delta.scan([columns[name] for name in schema.names]))
+    found = (batch.rename_columns(schema.names).cast(schema).filter(chosen) for batch in batches)
+    return pa.Table.from_batches(found, schema)
+
+
+def texts_of(table: Snapshot, rows: Sequence[Row]) -> list[str]:
+    """Of the documents with the `id` and `shard` of these rows."""
+    name, texts = table.location.name, dict(zip(*_ids_and_texts(table, rows).to_pydict().values(), strict=True))
     if any(row["id"] not in texts for row in rows):
         raise TextUnavailable(f"The table {name} does not hold the document under this id.")
     if None in texts.values() and not table.is_foreign:

@@ -17,13 +17,14 @@ def _matches(file: DataFile, column: str, room: dict[str, int]) -> Iterator[tupl
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
+    # On HDFS the stream is a Python object, which one of Arrow's threads could still hold at exit.
     with file.location.open() as stream:
-        parquet = pq.ParquetFile(stream)
+        parquet = pq.ParquetFile(stream, pre_buffer=False)
         for group in range(parquet.num_row_groups):
-            reasons = parquet.read_row_group(group, [column])[column].combine_chunks()
+            reasons = parquet.read_row_group(group, [column], use_threads=False)[column].combine_chunks()
             places = {rule: pc.indices_nonzero(pc.equal(reasons, rule))[:left] for rule, left in room.items() if left}
             if any(map(len, places.values())):
-                rows = parquet.read_row_group(group, _SHOWN)
+                rows = parquet.read_row_group(group, _SHOWN, use_threads=False)
                 for rule, indices in places.items():
                     room[rule] -= len(indices)
                     yield from ((rule, row) for row in rows.take(indices).to_pylist())
