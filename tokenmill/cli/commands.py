@@ -17,6 +17,7 @@ from pydantic import RootModel
 from tokenmill.cli import housekeeping, inspection, report, submit
 from tokenmill.cli.console import print_funnel, print_table, showing_progress
 from tokenmill.cli.planning import print_plan
+from tokenmill.cli.process import INTERRUPTED
 from tokenmill.cli.trying import print_trial
 from tokenmill.errors import UserError
 from tokenmill.exports.manifests import manifests_in
@@ -27,6 +28,7 @@ from tokenmill.recipe.default import STEPS, default_recipe
 from tokenmill.recipe.file import parse_assignments, read_recipe
 from tokenmill.recipe.settings import Count, validated
 from tokenmill.runtime import pipeline
+from tokenmill.runtime.failures import SparkFailed, watching_spark
 from tokenmill.runtime.recipes import Recipe, build_recipe
 from tokenmill.runtime.sample_run import parse_share, trial_of
 from tokenmill.runtime.stage import Stage
@@ -102,11 +104,17 @@ def _recipe(args: argparse.Namespace, output: str | None) -> Recipe:
 
 def run_and_report(recipe: Recipe, stages: list[Stage[Any]], collect_garbage: bool) -> None:
     """Show progress, then the funnel of the stages that finished, even if a later one fails."""
+    # PySpark reports a failed query on its own, beside raising it.
+    for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(name).disabled = True
     outcomes = []
     try:
-        with showing_progress(recipe.engine):
+        with watching_spark(), showing_progress(recipe.engine):
             for outcome in pipeline.run_stages(recipe, stages, collect_garbage):
                 outcomes.append(outcome)
+    except KeyboardInterrupt:
+        outcomes.clear()
+        raise
     finally:
         print_funnel(outcomes)
 
@@ -114,18 +122,15 @@ def run_and_report(recipe: Recipe, stages: list[Stage[Any]], collect_garbage: bo
 def _run(args: argparse.Namespace) -> None:
     recipe = _recipe(args, None)
     log_file = recipe.engine.log_file = log_file_for(recipe.workspace)
-    # PySpark reports a failed query on its own, beside raising it.
-    for name in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-        logging.getLogger(name).disabled = True
     try:
         run_and_report(recipe, recipe.stages, args.gc)
-    except UserError:
-        raise
     except Exception as error:
-        if not log_file.exists():
+        if isinstance(error, UserError | BrokenPipeError) or not log_file.exists():
             raise
+        if isinstance(error, SparkFailed):
+            sys.exit(f"tokenmill: {error}\nThe details are in {log_file}.")
         # The fault may be that the disk is full.
-        with contextlib.suppress(OSError), log_file.open("a") as file:
+        with contextlib.suppress(OSError), log_file.open("a", encoding="utf-8", errors="backslashreplace") as file:
             traceback.print_exc(file=file)
         sys.exit(f"tokenmill: {_cause(error)}\nThe details are in {log_file}. A rerun goes on from the last commit.")
     print(f"\nThe output is in {recipe.workspace}")
@@ -188,15 +193,18 @@ def _verify(args: argparse.Namespace) -> None:
 @contextlib.contextmanager
 def exit_status() -> Iterator[None]:
     try:
-        yield
+        with watching_spark():
+            yield
     except UserError as error:
         print(f"tokenmill: {error}", file=sys.stderr)
         sys.exit(2)
+    except SparkFailed as error:
+        sys.exit(f"tokenmill: {error}")
     except KeyboardInterrupt:
-        sys.exit("tokenmill: interrupted. A rerun goes on from the last commit.")
+        sys.exit(INTERRUPTED)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def dispatch(argv: Sequence[str] | None) -> None:
     args = _parser().parse_args(argv)
     with exit_status():
         args.handler(args)

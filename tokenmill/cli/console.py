@@ -9,6 +9,7 @@ import time
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from py4j.protocol import Py4JError
 from rich import box
 from rich.console import Console
 from rich.live import Live
@@ -34,7 +35,10 @@ def _console() -> Console:
 
 def _printable(value: object) -> str:
     text = f"{value:,}" if isinstance(value, int | float) else "" if value is None else str(value)
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+    text = "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+    # Spelt out before a table's columns are measured.
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
@@ -143,8 +147,11 @@ class _Progress(logging.Handler):
     def __rich__(self) -> Text:
         if self.engine.session is None:
             return Text()
-        tracker = self.engine.session.sparkContext.statusTracker()
-        active = [info for number in tracker.getActiveStageIds() if (info := tracker.getStageInfo(number))]
+        try:
+            tracker = self.engine.session.sparkContext.statusTracker()
+            active = [info for number in tracker.getActiveStageIds() if (info := tracker.getStageInfo(number))]
+        except (Py4JError, OSError):  # the JVM is gone, which the stage will report
+            return Text()
         done, total = sum(info.numCompletedTasks for info in active), sum(info.numTasks for info in active)
         return Text(f"{self._clock()}  {f'{done} of {total} tasks' if total else 'working'}", style="dim")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenmill.cli.commands import exit_status, run_and_report
+from tokenmill.cli.process import as_a_command
 from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.file import RecipeFile, assign, parse_assignments, read_recipe, stage_name
 from tokenmill.runtime.recipes import Recipe, build_recipe
@@ -84,8 +85,8 @@ def _from_submission(args: argparse.Namespace) -> tuple[Recipe, Stage[Any]]:
 
 def main(job: Job[Any] | None) -> None:
     parser = _parser()
-    args = parser.parse_args()
-    with exit_status():
+    with as_a_command(), exit_status():
+        args = parser.parse_args()
         if args.submission:
             recipe, stage = _from_submission(args)
         elif job:

@@ -44,7 +44,8 @@ def _filesystem(scheme: str, host: str) -> tuple[fs.FileSystem, str]:
             return Hdfs(host), ""
         filesystem, root = fs.FileSystem.from_uri(f"{scheme}://{host}")
     except (pa.ArrowException, OSError, RuntimeError) as error:
-        raise UserError(f"Cannot open {scheme}://{host}: {error}") from error
+        advice = "" if host else ". Name the name node, as in hdfs://HOST:8020/path, or set HADOOP_CONF_DIR."
+        raise UserError(f"Cannot open {scheme}://{host}: {error}{advice}") from error
     return filesystem, root.rstrip("/")
 
 
