@@ -104,8 +104,14 @@ def _ask_endpoint(rows: list[Row], stage: Stage[Settings]) -> Details:
     if not (askable := [row for row in rows if len(row["terms"]) >= MIN_RECOVERED]):
         return {}
     with Client.of(stage) as client:
-        for row, result in zip(askable, client.map(RemoteTarget(stage.settings, client).restore, askable), strict=True):
+        target = RemoteTarget(stage.settings, client)
+        for row, result in zip(askable, client.map(target.restore, askable), strict=True):
             row |= result
+    if cut := sum(target.were_cut):
+        stage.warn(
+            f"For {cut:,} passages every answer reached `max_tokens`, and they score 0. "
+            "If the model reasons before it answers, raise `max_tokens` in `parameters`."
+        )
     if unanswered := sum("verdict" in row for row in askable):
         stage.warn(f"{unanswered:,} passages lack an answer. Their `verdict` and `error` say why.")
     return {"Requests": [client.usage()]}
@@ -128,7 +134,7 @@ def chosen_items(stage: Stage[Settings]) -> str:
     return items_digest(passages.benchmark_items(stage))
 
 
-job = VerdictJob(Settings, probe, retries=FAILED, check=check, context=chosen_items)
+job = VerdictJob(Settings, probe, retries=FAILED, check=check, context=chosen_items, version=2)
 
 if __name__ == "__main__":
     job.main()

@@ -164,7 +164,7 @@ def generate(stage: Stage[Settings]) -> tuple[DataFrame, Details]:
     return _with_inherited_columns(made, stage), {"Requests": [client.usage()]}
 
 
-job = GenerationJob(Settings, generate, watches=files_state, retries=FAILED, adds=MARKS, check=check)
+job = GenerationJob(Settings, generate, watches=files_state, retries=FAILED, adds=MARKS, check=check, version=2)
 
 if __name__ == "__main__":
     job.main()

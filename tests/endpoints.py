@@ -35,6 +35,7 @@ def raw(status, content=b"", length=None, **headers):
 
 
 def completion(choice, tokens=100):
+    choice = {"finish_reason": "stop"} | choice
     return raw(
         200, json.dumps({"choices": [choice]} | ({"usage": {"total_tokens": tokens}} if tokens else {})).encode()
     )

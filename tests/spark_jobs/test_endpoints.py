@@ -10,7 +10,8 @@ import pytest
 
 from spark_jobs.lib.endpoints import client as client_module
 from spark_jobs.lib.endpoints import store, transport
-from spark_jobs.lib.endpoints.client import Client, NoAnswer, Request
+from spark_jobs.lib.endpoints.client import Client, NoAnswer
+from spark_jobs.lib.endpoints.requests import Request
 from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
 from spark_jobs.lib.endpoints.transport import seconds_to_wait
 from tests.endpoints import completion, drip, hang_up, raw, said, serving, silence
@@ -215,3 +216,20 @@ def test_control_tokens_stay_text_and_thoughts_are_left_out(ask):
     with serving(lambda seen: script.get(seen.prompt, seen.prompt)) as server:
         assert ask(server.url, [prompt, *script], concurrency=1) == [prompt, "Done", "\ufffd!", ""]
     assert server.seen[0].prompt.count("\u200b") == 5 and server.seen[0].authorization is None
+
+
+def test_an_unfinished_answer_counts_toward_the_budget_of_every_run(ask):
+    with serving(lambda seen: said("half of", "abort", tokens=150) if seen.prompt == "cut" else "ok") as server:
+        for _ in range(2):
+            assert ask(server.url, ["fine", "cut"], token_budget=600, concurrency=1) == ["ok", NoAnswer("over_budget")]
+            assert ask.usage["tokens in all runs"] == 550 and len(server.seen) == 4
+
+
+def test_an_answer_that_was_stored_with_no_finish_reason_is_bought_again_at_most_once(ask, tmp_path):
+    with serving(lambda seen: "It broke off in the") as server:
+        ask(server.url, ["question"])
+        [file] = tmp_path.iterdir()
+        file.write_text(file.read_text().replace(', "finish_reason": "stop"', ""))
+        server.script = lambda seen: "No full stop"
+        assert ask(server.url, ["question"]) == ask(server.url, ["question"]) == ["No full stop"]
+    assert len(server.seen) == 2

@@ -79,3 +79,8 @@ def test_verdicts_are_calibrated_within_each_language():
 @pytest.mark.parametrize("keys", [{}, {"model": "m"}, {"model": "m", "local_model": "folder"}])
 def test_it_takes_exactly_one_target(tmp_path, refused, no_spark, keys):
     assert "either with `endpoint` and `model`" in refused("plan", write_recipe(tmp_path, [{"job": "probe"} | keys]))
+
+
+def test_a_guess_is_what_follows_the_reasoning(tmp_path):
+    result, _ = restored(tmp_path, lambda seen: "Okonkwo, perhaps? No.\n</think>\n\nLerwick")
+    assert (result["guesses"], result["recovered"]) == (["Lerwick", "Lerwick"], ["Lerwick"])

@@ -47,7 +47,7 @@ def fault_of(text: str, finish: str, seed: str = "") -> str | None:
     """A drop reason. What a faithful answer takes over from its `seed` is no fault of the model's."""
     if finish == "refused" or (is_refusal(text) and not _REFUSAL.match(seed)):
         return "refused_answer"
-    if is_looping(text) and not is_looping(seed):
+    if finish == "looping" or (is_looping(text) and not is_looping(seed)):
         return "looping_answer"
     if finish == "length":
         return "truncated_answer"

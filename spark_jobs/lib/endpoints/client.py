@@ -2,25 +2,26 @@
 
 import collections
 import dataclasses
+import functools
 import logging
 import random
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any, Self, TypeVar
 
 import tenacity
 
 from spark_jobs.lib.endpoints.limits import Budget, Pace, Stopped
+from spark_jobs.lib.endpoints.requests import Request
 from spark_jobs.lib.endpoints.settings import ClientSettings, Endpoint
 from spark_jobs.lib.endpoints.store import AnswerStore
-from spark_jobs.lib.endpoints.transport import Answer, Passing, Rejected, post
+from spark_jobs.lib.endpoints.transport import UNFINISHED, Answer, Passing, Rejected, post
 from tokenmill.errors import UserError
 from tokenmill.runtime.stage import Stage
-from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.snapshots import side_file
 
@@ -34,46 +35,6 @@ _FAILURES_IN_A_ROW = 50
 _REPORT_SECONDS = 30
 # Work taken on ahead, for each request under way, so that one slow answer does not idle the rest.
 _AHEAD = 8
-# No token is shorter than a byte. A chat template and a picture add at most about this many.
-_TEMPLATE_TOKENS, _PICTURE_TOKENS = 100, 4000
-_BYTES_PER_TOKEN = 3
-# Servers read these in a message as control tokens. A zero-width space after the bracket keeps them text.
-_CONTROL = r"[|｜]|/?s>|/?INST\]|(?:start|end)_of_(?:turn|image)>|(?:bos|eos|image)>"
-_AS_CONTROL, _AS_TEXT = re.compile(rf"(?<=[<\[])(?={_CONTROL})"), re.compile(rf"(?<=[<\[])\u200b(?={_CONTROL})")
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Picture:
-    name: str  # stands for the content, so that a stored answer is found without drawing it
-    draw: Callable[[], str]  # gives a data URL
-
-
-@dataclass(frozen=True)
-class Request:
-    endpoint: Endpoint
-    prompt: str
-    parameters: dict[str, Any]  # the rest of the body: `model`, `max_tokens` and so on
-    seed: int = 0  # tells apart the samples for one prompt
-    is_chat: bool = True
-    picture: Picture | None = None
-
-    @property
-    def key(self) -> str:
-        return digest(self.prompt, self.parameters, self.seed, self.is_chat, self.picture and self.picture.name)
-
-    @property
-    def most_tokens(self) -> int:
-        answer = max(int(self.parameters.get(name) or 0) for name in ("max_tokens", "max_completion_tokens"))
-        return len(self.prompt.encode()) + _TEMPLATE_TOKENS + _PICTURE_TOKENS * bool(self.picture) + answer
-
-    def body(self) -> dict[str, Any]:
-        content: Any = _AS_CONTROL.sub("\u200b", self.prompt)
-        if self.picture:
-            picture = {"type": "image_url", "image_url": {"url": self.picture.draw()}}
-            content = [picture, {"type": "text", "text": content}]
-        given = {name: value for name, value in ({"seed": self.seed} | self.parameters).items() if value is not None}
-        return given | ({"messages": [{"role": "user", "content": content}]} if self.is_chat else {"prompt": content})
 
 
 @dataclass(frozen=True)
@@ -139,16 +100,16 @@ class Client:
 
     def _reply_to(self, request: Request) -> Answer | NoAnswer:
         try:
-            stored = self._store.get(request.key)
-            reply = stored or self._buy(request)
+            key = request.key
+            if (stored := self._store.get(key)) and request.doubts(stored):
+                stored = self._store.get(key := f"{key}/again")
+            reply = stored or self._buy(request, key)
             self._count(request.endpoint, reply, stored is not None)
         except UserError as error:
             self._fatal = self._fatal or error
             self._stopping.set()
             raise
-        if isinstance(reply, NoAnswer):
-            return reply
-        return dataclasses.replace(reply, text=_AS_TEXT.sub("", _THOUGHTS.sub("", reply.text)))
+        return reply if isinstance(reply, NoAnswer) else dataclasses.replace(reply, text=request.answer_in(reply.text))
 
     def _count(self, endpoint: Endpoint, reply: Answer | NoAnswer, was_stored: bool) -> None:
         with self._lock:
@@ -168,26 +129,26 @@ class Client:
                 self._reported = time.monotonic()
                 log.info("%s: %s", self._name, ", ".join(f"{n:,} {what}" for what, n in self.usage().items()))
 
-    def _buy(self, request: Request) -> Answer | NoAnswer:
+    def _attempt(self, request: Request, key: str, body: Callable[[], dict[str, Any]]) -> Answer | NoAnswer:
         if self._stopping.is_set():
             raise Stopped
         if not self._budget.reserve(request.most_tokens):
             return NoAnswer(OVER_BUDGET)
         used = 0
         try:
-            if isinstance(reply := self._send(request), NoAnswer):
-                return reply
-            text_tokens = len((request.prompt + reply.text).encode()) // _BYTES_PER_TOKEN
-            used = reply.tokens or min(request.most_tokens, text_tokens + _PICTURE_TOKENS * bool(request.picture))
-            return self._store.put(request.key, dataclasses.replace(reply, tokens=used))
+            content = body()
+            self._pace.wait_for_turn()
+            reply = post(request.endpoint, content, self._settings.timeout_seconds)
+            used = reply.tokens or request.tokens_with(reply.text)
+            if reply.finish != UNFINISHED:
+                return self._store.put(key, dataclasses.replace(reply, tokens=used))
+            # It is paid for, so its cost is stored, under a key that no request has.
+            self._store.put(UNFINISHED, Answer("", UNFINISHED, used))
+            raise Passing(f"the answer is unfinished: its finish_reason is {reply.finish_reason}", HTTPStatus.OK)
         finally:
             self._budget.settle(request.most_tokens, used)
 
-    def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> Answer:
-        self._pace.wait_for_turn()
-        return post(endpoint, body, self._settings.timeout_seconds)
-
-    def _send(self, request: Request) -> Answer | NoAnswer:
+    def _buy(self, request: Request, key: str) -> Answer | NoAnswer:
         url, failures, answered = request.endpoint.url, 0, self.counts["new"]
 
         def pause_after(attempt: Any) -> float:
@@ -212,12 +173,13 @@ class Client:
             reraise=True,
         )
         try:
-            answer = retrying(self._post, request.endpoint, request.body())
+            answer = retrying(self._attempt, request, key, functools.cache(request.body))
         except Rejected as rejection:
             return NoAnswer(REJECTED, str(rejection))
         except Passing as failure:
             if url not in self._reached and not str(failure).endswith("timed out"):
                 raise UserError(f"Cannot reach {url} ({failure}).") from None
             return NoAnswer(FAILED, str(failure))
-        self._reached.add(url)
+        if isinstance(answer, Answer):
+            self._reached.add(url)
         return answer

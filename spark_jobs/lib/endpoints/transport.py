@@ -24,6 +24,14 @@ _HOPELESS = {
     **dict.fromkeys((404, 405), "Check `model`, and `endpoint`, which mostly ends in /v1."),
     **dict.fromkeys(range(300, 400), "A redirect would take the key along, so set `endpoint` to the final address."),
 }
+UNFINISHED = "unfinished"
+# Any other `finish_reason` is no finish: vLLM's and SGLang's `abort`, a tool call, or Ollama's null when a runner dies.
+_FINISHES = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "stop_sequence", "end_turn"), "stop"),
+    **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
+    **dict.fromkeys(("content_filter", "refusal"), "refused"),
+    "repetition": "looping",
+}
 # JSON can spell half of a surrogate pair, which no table can hold.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -31,9 +39,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 @dataclass(frozen=True)
 class Answer:
     text: str
-    finish: str  # `stop`, `length` or `refused`
+    finish: str  # `stop`, `length`, `refused`, `looping` or `unfinished`
     tokens: int | None  # of the prompt and the answer, as the server counts them
     logprobs: list[float] | None = None  # of all tokens but the first, if the request asked for an echo
+    finish_reason: str | None = None  # as the server gave it. An answer stored without one has an unchecked `finish`
 
 
 class Rejected(Exception):
@@ -129,16 +138,13 @@ def _failure(status: int, retry_after: str | None, content: bytes, endpoint: End
 def _answer(reply: Any, endpoint: Endpoint) -> Answer:
     choice = reply["choices"][0]
     message = choice["message"] if "message" in choice else {"content": choice["text"]}
-    finish = choice.get("finish_reason")
-    if message.get("refusal") or finish == "content_filter":
-        finish = "refused"
-    text = message.get("content")
-    if finish in ("error", "abort") or not (isinstance(text, str) or (text is None and finish)):
+    reason = _quoted(str(choice.get("finish_reason") or "null"), endpoint)
+    finish = "refused" if message.get("refusal") else _FINISHES.get(reason.lower(), UNFINISHED)
+    if not isinstance(text := message.get("content"), str | None):
         raise ValueError
     usage = reply.get("usage") or {}
     tokens = usage.get("total_tokens") or (usage.get("prompt_tokens") or 0) + (usage.get("completion_tokens") or 0)
     logprobs = (choice.get("logprobs") or {}).get("token_logprobs") or []
     # Only the first token of a prompt has no probability: a server that ignores `echo` gives one for each.
     echoed = [float(value) for value in logprobs[1:]] if logprobs[:1] == [None] else None
-    finish = finish if finish in ("length", "refused") else "stop"
-    return Answer(_storable(text or "", endpoint), finish, int(tokens) if 0 < tokens < 2**31 else None, echoed)
+    return Answer(_storable(text or "", endpoint), finish, int(tokens) if 0 < tokens < 2**31 else None, echoed, reason)

@@ -1,6 +1,7 @@
 """Asking a model behind an endpoint to restore a passage's terms."""
 
-from spark_jobs.lib.endpoints.client import FAILED, Client, NoAnswer, Request
+from spark_jobs.lib.endpoints.client import FAILED, Client, NoAnswer
+from spark_jobs.lib.endpoints.requests import Request
 from spark_jobs.lib.endpoints.settings import Endpoint
 from spark_jobs.lib.endpoints.spool import Row
 from spark_jobs.lib.endpoints.transport import Answer
@@ -21,6 +22,8 @@ class RemoteTarget:
     def __init__(self, settings: ProbeSettings, client: Client) -> None:
         self._settings, self._client = settings, client
         self._endpoint = Endpoint.of(settings.endpoint or "", settings.api_key_env)
+        # For each passage, whether no answer got as far as a term. A reasoning model's first tokens never do.
+        self.were_cut: list[bool] = []
         folded("河")  # builds its table before the first thread starts, each of which would build it too
         # vLLM gives the probabilities of a prompt's tokens. Most others ignore or refuse the request.
         trial = client.ask([self._echo(_TRIAL)])[0] if settings.api == "completions" else None
@@ -29,7 +32,7 @@ class RemoteTarget:
     def _request(self, prompt: str, length: int, **fields: object) -> Request:
         usual = {"model": self._settings.model, "max_tokens": length, "temperature": 0}
         parameters = usual | self._settings.parameters | fields
-        return Request(self._endpoint, prompt, parameters, is_chat=self._settings.api == "chat")
+        return Request(self._endpoint, prompt, parameters, is_chat=self._settings.api == "chat", wants_sentences=False)
 
     def _echo(self, text: str) -> Request:
         # Whatever `parameters` says, one token follows the prompt.
@@ -55,4 +58,6 @@ class RemoteTarget:
         guesses = [answer.text.strip() for answer in answers[: len(terms)]]
         recovered = [term for term, guess in zip(terms, guesses, strict=True) if is_right(guess, term)]
         logprobs = (answers[-1].logprobs or [])[:-1] if self._echoes else []
+        if self._settings.api == "chat":
+            self.were_cut.append(all(answer.finish == "length" for answer in answers) and not recovered)
         return {"guesses": guesses, "recovered": recovered, "min_k": min_k(logprobs)}

@@ -5,7 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from spark_jobs.lib.endpoints.client import REJECTED, Client, NoAnswer, Picture, Request
+from spark_jobs.lib.endpoints.client import REJECTED, Client, NoAnswer
+from spark_jobs.lib.endpoints.requests import Picture, Request
 from spark_jobs.lib.endpoints.spool import Row
 from spark_jobs.lib.synthesis.settings import SynthesisSettings
 from spark_jobs.lib.synthesis.templates import READ_PAGE
@@ -66,7 +67,8 @@ def _transcript(path: Path, pages: int, settings: SynthesisSettings, client: Cli
     writer, name = settings.writer(), f"{file_checksum(path)}/{LONGER_SIDE}"
     pictures = (Picture(f"{name}/{page}", functools.partial(page_picture, path, page)) for page in range(pages))
     prompt = settings.prompt or READ_PAGE
-    replies = client.ask(Request(writer.endpoint, prompt, writer.parameters, picture=picture) for picture in pictures)
+    asking = functools.partial(Request, writer.endpoint, prompt, writer.parameters, wants_sentences=False)
+    replies = client.ask(asking(picture=picture) for picture in pictures)
     texts, faults, error = [], {}, None
     for number, reply in enumerate(replies, 1):
         if isinstance(reply, NoAnswer):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from spark_jobs.lib.endpoints.client import Client, NoAnswer, Request
+from spark_jobs.lib.endpoints.client import Client, NoAnswer
+from spark_jobs.lib.endpoints.requests import Request
 from spark_jobs.lib.endpoints.spool import Row
 from spark_jobs.lib.synthesis.settings import SynthesisSettings, Writer
 from spark_jobs.lib.synthesis.templates import builtin_prompt, filled, solving_prompt
