@@ -1,22 +1,25 @@
 """Each run is so long that work in the square of its length would take hours. The parser's guard ends that."""
 
+import ctypes
 import random
 import sys
 import unicodedata
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.vocabularies import TRAINERS, demo_texts, saved, trained
-from udfs.dedup.minhash import exact_key
+from udfs.dedup.minhash import exact_key, single_spaced
 from udfs.dedup.units import unit_spans
 from udfs.documents.latex import parse_paper
 from udfs.documents.wikitext import parse_article
 from udfs.documents.wraps import unwrap
 from udfs.records.isolation import isolated
+from udfs.scoring.pieces import train_splitter
 from udfs.text import folding
+from udfs.text.characters import as_text, character_classes, code_points
 from udfs.text.urls import canonical_url
 from udfs.text.words import split_spaced
 
@@ -75,6 +78,17 @@ def test_spaces_after_let_in_a_paper():
     assert guarded(parse_paper, {"a.tex": source}, 10 * MILLION).text.split() == ["One", "two.", r"\let\a", "b"]
 
 
+@given(st.text(" \n\t\x1c\x85\u3000\u200ba河"))
+@example("a".join(map(chr, range(0x3100))))
+def test_single_spacing_is_splitting_and_joining(text):
+    assert as_text(single_spaced(code_points(text), character_classes())) == " ".join(text.split())
+
+
+def test_a_longer_run_teaches_sentencepiece_nothing_more():
+    short, long = (train_splitter([*demo_texts(), "ab" * count]) for count in (512, 2048))
+    assert short == long
+
+
 def _peak_bytes():
     return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 
@@ -82,6 +96,7 @@ def _peak_bytes():
 def _bytes_to_encode(model, folder, size):
     encoder = saved(trained(model), folder)
     encoder.encode("a" * 100_000)
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = _peak_bytes()
     encoder.encode("a" * size)

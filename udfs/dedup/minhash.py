@@ -10,7 +10,18 @@ from udfs.code.words import code_words
 from udfs.dedup.numbers import CUES, calculations, figures, stamps
 from udfs.hashing import Hashes, extended, window_hashes
 from udfs.kernel import kernel
-from udfs.text.characters import DIGIT, LETTER, MARK, UNSPACED, Classes, Points, as_text, character_classes, code_points
+from udfs.text.characters import (
+    DIGIT,
+    LETTER,
+    MARK,
+    SPACE,
+    UNSPACED,
+    Classes,
+    Points,
+    as_text,
+    character_classes,
+    code_points,
+)
 from udfs.text.folding import folded_points
 
 # MinHashLSH hashes index i to ((1 + i) * a + b) mod this prime, and takes no larger dimension.
@@ -19,16 +30,28 @@ PRIME = 2038074743
 Indices = NDArray[np.uint32]
 Offsets = NDArray[np.int32]
 
+_BLANK = ord(" ")
 _ANY_NUMBER = np.uint64(0)
 # Beyond this share of its words, a document's numbers are its content: two tables are not one with other dates.
 _MAX_FOLDED_NUMBERS = 0.2
 _CALCULATION_SHINGLES = 100
 
 
+@kernel
+def single_spaced(points: Points, classes: Classes) -> Points:
+    """`" ".join(text.split())`, without a string for each word."""
+    spaced, size = np.empty(len(points), np.uint32), 0
+    for point in points:
+        is_space = classes[point] & SPACE != 0
+        spaced[size] = _BLANK if is_space else point
+        size += not is_space or (size > 0 and spaced[size - 1] != _BLANK)
+    return spaced[: size - (size > 0 and spaced[size - 1] == _BLANK)]
+
+
 def exact_key(text: str, normalize: bool) -> str:
     """Equal for texts that differ only in white space, case, width, or Traditional against Simplified script."""
     if normalize:
-        text = " ".join(as_text(folded_points(text)).split())
+        text = as_text(single_spaced(folded_points(text), character_classes()))
     return mmh3.mmh3_x64_128_digest(text.encode()).hex()
 
 
@@ -109,7 +132,8 @@ def shingles(text: str, kind: str, width: int) -> Indices:
 
 def character_shingles(text: str, kind: str, width: int) -> Indices:
     """As `shingles`, from runs of characters. White space counts as one space, and punctuation counts."""
-    points = code_points(" ".join((text if kind == "code" else as_text(folded_points(text))).split()) or " ")
+    points = single_spaced(code_points(text) if kind == "code" else folded_points(text), character_classes())
+    points = points if len(points) else code_points(" ")
     return (window_hashes(points, min(width, len(points)), np.uint64(0)) % PRIME).astype(np.uint32)
 
 

@@ -19,6 +19,7 @@ _LINE_CHARS, _CCNET_CHARS = 4096, 100_000
 # The trainer's sums depend on how many threads share them, so this does not follow the machine.
 _TRAINING_THREADS = 4
 _CHARS_PER_PIECE, _FEWEST_PIECES, _MOST_PIECES = 300, 256, 32_000
+_BLOCK_CHARS, _LONGEST_PERIOD = 256, 64
 # Nothing above this folds.
 _FOLDED_POINTS = 0x30000
 
@@ -96,10 +97,17 @@ def _suitable_size(lines: list[str]) -> int:
     return min(len(set(text)) + max(len(text) // _CHARS_PER_PIECE, _FEWEST_PIECES), _MOST_PIECES)
 
 
+def _with_runs_shortened(line: str) -> str:
+    """The search for pieces takes time with the square of a run, and learns nothing more from a long one."""
+    blocks = [line[start : start + _BLOCK_CHARS] for start in range(0, len(line), _BLOCK_CHARS)]
+    is_run = [block.find(block[: _BLOCK_CHARS - _LONGEST_PERIOD], 1) > 0 for block in blocks]
+    return "".join(block for at, block in enumerate(blocks) if not (at and is_run[at - 1] and is_run[at]))
+
+
 def train_splitter(texts: Iterable[str], vocab_size: int | None = None) -> bytes:
     """A unigram SentencePiece model. It does not depend on the order of the texts."""
     # Repeated lines make the search for pieces quadratic.
-    lines = sorted({line for text in texts for line in _LINE.findall(text.replace("\0", " "))})
+    lines = sorted({_with_runs_shortened(line) for text in texts for line in _LINE.findall(text.replace("\0", " "))})
     model = io.BytesIO()
     sentencepiece.set_min_log_level(2)
     sentencepiece.SentencePieceTrainer.train(

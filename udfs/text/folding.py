@@ -8,7 +8,7 @@ import regex
 from numpy.typing import NDArray
 
 from udfs.kernel import kernel
-from udfs.text.characters import Points, code_points
+from udfs.text.characters import Points, as_text, code_points
 from udfs.text.han import BY_PHRASE, to_simplified
 
 # Nothing above this folds.
@@ -29,17 +29,17 @@ def _folding_table() -> tuple[NDArray[np.int32], Points]:
 
 
 @functools.cache
-def _non_starters() -> NDArray[np.bool_]:
-    """The characters that decompose to marks which normalisation puts in order."""
+def _mark_orders() -> NDArray[np.uint8]:
+    """The combining class by which normalisation sorts a character, or the first of its parts; 0 if it never moves."""
     characters = map(chr, range(_TABLE_SIZE))
-    return np.array([unicodedata.combining(unicodedata.normalize("NFD", one)[0]) > 0 for one in characters])
+    return np.array([unicodedata.combining(unicodedata.normalize("NFD", one)[0]) for one in characters], np.uint8)
 
 
 @kernel
-def _long_runs(points: Points, is_member: NDArray[np.bool_]) -> list[tuple[int, int]]:
+def _long_runs_of_marks(points: Points, orders: NDArray[np.uint8]) -> list[tuple[int, int]]:
     runs, start = [], 0
     for end in range(len(points) + 1):
-        if end == len(points) or points[end] >= _TABLE_SIZE or not is_member[points[end]]:
+        if end == len(points) or points[end] >= _TABLE_SIZE or not orders[points[end]]:
             if end - start > _MOST_MARKS:
                 runs.append((start, end))
             start = end + 1
@@ -49,9 +49,10 @@ def _long_runs(points: Points, is_member: NDArray[np.bool_]) -> list[tuple[int, 
 def composed(text: str) -> str:
     """NFC. `unicodedata` orders marks by insertion, in time with the square of a run, so long runs are sorted first."""
     pieces, position = [], 0
-    for start, end in _long_runs(code_points(text), _non_starters()) if len(text) > _MOST_MARKS else ():
-        marks = "".join(unicodedata.normalize("NFD", mark) for mark in text[start:end])
-        pieces += [text[position:start], "".join(sorted(marks, key=unicodedata.combining))]
+    for start, end in _long_runs_of_marks(code_points(text), _mark_orders()) if len(text) > _MOST_MARKS else ():
+        run = text[start:end]
+        marks = code_points(run.translate({ord(mark): unicodedata.normalize("NFD", mark) for mark in set(run)}))
+        pieces += [text[position:start], as_text(marks[_mark_orders()[marks].argsort(kind="stable")])]
         position = end
     return unicodedata.normalize("NFC", "".join([*pieces, text[position:]]))
 
