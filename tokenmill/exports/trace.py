@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from tokenmill.errors import UserError
-from tokenmill.exports.manifests import MANIFEST, Entry, Manifest, every_version, manifests_in
+from tokenmill.exports.manifests import MANIFEST, Entry, Manifest, manifests_in
 from tokenmill.storage.location import Location
 
 
@@ -32,17 +32,42 @@ def trace_batches(manifest: Manifest, shard: Entry, columns: list[str] | None = 
         raise UserError(f"Cannot read {path}: {error}") from error
 
 
+def _traced_shards(manifest: Manifest) -> Iterator[tuple[Entry, bool]]:
+    """The shards that are still there, and whether each one's trace opens."""
+    for shard in (shard for shard in manifest.shards if (manifest.folder / shard["path"]).exists()):
+        try:
+            next(trace_batches(manifest, shard, ["id"]), None)
+        except UserError:
+            yield shard, False
+        else:
+            yield shard, True
+
+
+def _versions(workspace: Location) -> Iterator[tuple[Location, Manifest | None]]:
+    """Each version of each export, whether or not the recipe still has its stage."""
+    for export, _ in (workspace / "exports").children():
+        for folder in (folder for folder, info in export.children() if not info.is_file):
+            yield folder, Manifest.read_if_sound(folder)
+
+
 def shards_holding(workspace: Location, ids: Iterable[str]) -> list[Holding]:
-    """The shards that hold any of these documents, in every version of every export."""
+    """The shards that hold any of these documents, as far as they are not `unsearchable`."""
     wanted, holdings = set(ids), []
-    for manifest in every_version(workspace) if wanted else ():
-        for shard in manifest.shards:
-            if (path := manifest.folder / shard["path"]).exists():
-                batches = trace_batches(manifest, shard, ["id"])
-                if held := {id for batch in batches for id in wanted.intersection(batch["id"].to_pylist())}:
-                    stage, version = manifest.folder.parent.name, manifest.folder.name
-                    holdings.append(Holding(stage, version, path.relative_to(workspace), sorted(held)))
+    for manifest in (manifest for _, manifest in _versions(workspace) if manifest and wanted):
+        for shard in (shard for shard, is_traced in _traced_shards(manifest) if is_traced):
+            batches = trace_batches(manifest, shard, ["id"])
+            if held := {id for batch in batches for id in wanted.intersection(batch["id"].to_pylist())}:
+                stage, version = manifest.folder.parent.name, manifest.folder.name
+                path = (manifest.folder / shard["path"]).relative_to(workspace)
+                holdings.append(Holding(stage, version, path, sorted(held)))
     return holdings
+
+
+def unsearchable(workspace: Location) -> Iterator[str]:
+    """The versions that a killed run left unfinished, or that have lost their manifest or a trace."""
+    for folder, manifest in _versions(workspace):
+        if not manifest or not all(is_traced for _, is_traced in _traced_shards(manifest)):
+            yield folder.relative_to(workspace)
 
 
 def _stream_at(place: Location) -> tuple[Manifest, list[Entry]]:

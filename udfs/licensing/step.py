@@ -20,7 +20,7 @@ NAMES = ("id", "source", "source_id", "origin", "meta", "url")
 Listed = tuple[str, ...] | ModelFiles
 
 
-def _field(meta: str | None, key: str) -> str | None:
+def meta_field(meta: str | None, key: str) -> str | None:
     """A string as it is, and any other value as JSON."""
     if not meta or f'"{key}"' not in meta:
         return None
@@ -41,11 +41,11 @@ def judging(
         # Someone else's table spells its licences in its own way.
         if isinstance(stated, list):
             stated = " AND ".join(str(each) for each in stated if each is not None)
-        stated = _field(meta, "license") if not has_column else stated if stated is None else str(stated)
+        stated = meta_field(meta, "license") if not has_column else stated if stated is None else str(stated)
         license = stated_license({"license": stated})
-        if license is None and page_licenses and (links := _field(meta, "creative_commons")):
+        if license is None and page_licenses and (links := meta_field(meta, "creative_commons")):
             license = all_of(licences_in(links))
-        reason = opt_out(_field(meta, "robots"), _field(meta, "tdm_reservation")) if opt_outs else None
+        reason = opt_out(meta_field(meta, "robots"), meta_field(meta, "tdm_reservation")) if opt_outs else None
         return {"license": license, "drop_reason": reason or drop_reason(license)}
 
     return judge_one
@@ -61,7 +61,9 @@ def matching(listed: Listed) -> Callable[..., dict[str, Any]]:
     takedown = _takedown(listed if isinstance(listed, tuple) else listed.path())
 
     def match(id: str, source: str, source_id: str, origin: str, meta: str, url: str) -> dict[str, Any]:
-        return {"lines": takedown.lines_naming(id, source, source_id, origin, _field(meta, "repository"), url) or None}
+        return {
+            "lines": takedown.lines_naming(id, source, source_id, origin, meta_field(meta, "repository"), url) or None
+        }
 
     return match
 

@@ -1,1 +1,1 @@
-"""Finding the documents of a takedown list, in the tables and in shards that were already exported."""
+"""Following the documents of a takedown list through the tables, and finding where their text still is."""
