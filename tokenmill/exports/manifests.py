@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,17 @@ from tokenmill.tables.receipts import require_known_format
 
 MANIFEST = "manifest.json"
 Entry = dict[str, Any]
-# The keys whose entries name files. In an entry, each key that ends in `path` has its like that ends in `sha256`.
+# The keys whose entries name files.
 _LISTS, _SINGLES = ("shards", "validation"), ("tokenizer", "card")
+
+
+class DamagedManifest(UserError):
+    """A file that no release wrote as it stands. That of a later release is not damaged."""
+
+
+def roles(entry: Entry) -> list[str]:
+    """What stands before `path`, `sha256` and `bytes` in the keys of each file. The first release wrote no `bytes`."""
+    return [key.removesuffix("path") for key in entry if key.endswith("path")]
 
 
 class _ShardOutline(BaseModel, strict=True):
@@ -47,38 +56,65 @@ class Manifest:
         try:
             content = path.read_json()
         except ValueError as error:
-            raise UserError(f"{path} is damaged: {error}") from None
+            raise DamagedManifest(f"{path} is damaged: {error}") from None
         if isinstance(content, dict) and isinstance(content.get("version"), int):
             require_known_format(content["version"], path)
-        validated(_Outline, content, f"{path} is not the manifest of an export")
+        try:
+            validated(_Outline, content, f"{path} is not the manifest of an export")
+        except UserError as error:
+            raise DamagedManifest(str(error)) from None
         return cls(folder, content)
+
+    @classmethod
+    def read_if_sound(cls, folder: Location) -> Manifest | None:
+        try:
+            return cls.read(folder)
+        except DamagedManifest:
+            return None
 
     @property
     def shards(self) -> list[Entry]:
         """Those for training, in order, and then those for validation."""
         return [entry for key in _LISTS for entry in self.content[key]]
 
+    @property
+    def entries(self) -> list[Entry]:
+        """All that name files."""
+        return [*self.shards, *(self.content[key] for key in _SINGLES if key in self.content)]
+
     def files(self) -> dict[str, str]:
         """Each file's path, with its SHA-256."""
-        entries = [*self.shards, *(self.content[key] for key in _SINGLES if key in self.content)]
-        return {
-            entry[key]: entry.get(f"{key.removesuffix('path')}sha256", "")
-            for entry in entries
-            for key in entry
-            if key.endswith("path")
-        }
+        return {entry[f"{role}path"]: entry.get(f"{role}sha256", "") for entry in self.entries for role in roles(entry)}
 
-    def is_whole(self) -> bool:
-        return all((self.folder / path).exists() for path in self.files())
+    def _with_files(self, keys_for: Callable[[str], Entry]) -> dict[str, Any]:
+        """The content, in which each file has the keys that are given for its path."""
+
+        def changed(entry: Entry) -> Entry:
+            return entry | {
+                role + key: value for role in roles(entry) for key, value in keys_for(entry[f"{role}path"]).items()
+            }
+
+        lists = {key: list(map(changed, self.content[key])) for key in _LISTS}
+        return self.content | lists | {key: changed(self.content[key]) for key in _SINGLES if key in self.content}
 
     def seen_from_above(self) -> dict[str, Any]:
         """A version's manifest, with paths that start one folder higher."""
+        return self._with_files(lambda path: {"path": f"{self.folder.name}/{path}"})
 
-        def moved(entry: Entry) -> Entry:
-            return entry | {key: f"{self.folder.name}/{entry[key]}" for key in entry if key.endswith("path")}
+    def seen_from_below(self) -> dict[str, Any]:
+        """An export's manifest, with paths that start in its version's folder."""
+        return self._with_files(lambda path: {"path": path.partition("/")[2]})
 
-        lists = {key: list(map(moved, self.content[key])) for key in _LISTS}
-        return self.content | lists | {key: moved(self.content[key]) for key in _SINGLES if key in self.content}
+    def with_remade(self, paths: Collection[str], remade: Manifest) -> Manifest:
+        """Those of these files that came out with other bytes are described as `remade` describes them."""
+        before = self.files()
+        others = {
+            path: {key: entry[role + key] for key in ("sha256", "bytes") if role + key in entry}
+            for entry in remade.entries
+            for role in roles(entry)
+            if (path := entry[f"{role}path"]) in paths and entry.get(f"{role}sha256") != before[path]
+        }
+        return Manifest(self.folder, self._with_files(lambda path: others.get(path, {})))
 
 
 def manifests_in(place: Location) -> list[Manifest]:

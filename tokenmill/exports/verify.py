@@ -1,25 +1,17 @@
 """Checking an export's files against its manifest, without Spark."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from tokenmill.exports.damage import changed, token_bytes
 from tokenmill.exports.manifests import Entry, Manifest
 from tokenmill.exports.trace import trace_batches
 from tokenmill.storage.location import Location
 
-_CHUNK_BYTES = 2**22
-
 
 def _fault(file: Location, expected: str) -> str | None:
-    if not file.info().is_file:
-        return "is missing"
-    checksum = hashlib.sha256()
-    with file.open() as stream:
-        while chunk := stream.read(_CHUNK_BYTES):
-            checksum.update(chunk)
-    return None if checksum.hexdigest() == expected else "has changed: its SHA-256 is not the manifest's"
+    return changed(file, expected) if file.info().is_file else "is missing"
 
 
 def _miscounts(manifest: Manifest, shard: Entry) -> Iterator[str]:
@@ -45,7 +37,7 @@ def problems(manifest: Manifest) -> Iterator[str]:
             yield from _miscounts(manifest, shard)
         if "index_path" in shard and not faults[shard["path"]]:
             size, dtype = (manifest.folder / shard["path"]).info().size, content.get("dtype")
-            if size != shard.get("tokens", 0) * (2 if dtype == "uint16" else 4):
+            if size != token_bytes(shard, dtype):
                 yield f"{shard['path']} has {size:,} bytes, which is not its tokens as {dtype}"
     for key in sorted({"tokens", "documents"} & content.keys()):
         if (total := sum(shard.get(key, 0) for shard in content["shards"])) != content[key]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import logging
 import os
 import sys
@@ -31,6 +32,11 @@ _CODE = "TOKENMILL_CODE"
 _TABLE_BYTES_PER_PARTITION = 64 * 2**20
 # Bytes on disk, below which starting Spark and planning its queries is nearly all of the work.
 SMALL_INPUT = 2 * 10**6
+_BATCH_ROWS = "spark.sql.parquet.columnarReaderBatchSize"
+# The text that a batch read from Parquet may hold, beside its longest document.
+BATCH_BYTES = 16 * 10**6
+# What a task takes for each byte of a document. At worst a byte is a token of four bytes, and Spark holds many copies.
+_HEAP_PER_BYTE = 40
 
 
 def local_jvm(is_small: bool) -> dict[str, str]:
@@ -40,6 +46,11 @@ def local_jvm(is_small: bool) -> dict[str, str]:
     # Otherwise each sort, join and broadcast begins with a page of 64 MB, for the collector to move.
     quick = {"spark.driver.extraJavaOptions": profiles.QUICK_JVM, "spark.buffer.pageSize": "1m"}
     return heap | (quick if is_small else {})
+
+
+def _fitting(sizes: list[int], room: int) -> int | None:
+    """How many of the first ones fit, but at least one; None if all do."""
+    return next((max(1, count) for count, total in enumerate(itertools.accumulate(sizes)) if total > room), None)
 
 
 def log_file_for(workspace: Location) -> Path:
@@ -76,6 +87,7 @@ class Engine:
     session: SparkSession | None = None
     uses_s3: bool = False
     is_small: bool = False
+    _most_batch_rows: int | None = field(default=None, init=False)
 
     @property
     def spark(self) -> SparkSession:
@@ -98,6 +110,27 @@ class Engine:
         is_small = input_bytes is not None and input_bytes < SMALL_INPUT
         chosen: dict[str, Any] = {key: value if is_small else None for key, value in profiles.built_in("small").items()}
         chosen[_SHUFFLE_PARTITIONS] = max(self.cores, (input_bytes or 0) // _TABLE_BYTES_PER_PARTITION)
+        self._choose(chosen)
+
+    def fit_batches(self, longest: list[int]) -> None:
+        """Read so few rows at once that documents of these sizes, longest first, fit even if they come together.
+
+        Spark counts only rows, and a file's size on disk says little of the text in it.
+        """
+        self._most_batch_rows = most = self._most_batch_rows or int(self.spark.conf.get(_BATCH_ROWS) or 0)
+        self.spark.conf.set(_BATCH_ROWS, min(most, _fitting(longest, sum(longest[:1]) + BATCH_BYTES) or most))
+
+    def fit_tasks(self, longest: list[int]) -> None:
+        """On one machine, read in so few tasks that the heap has room for one of these documents in each."""
+        context, tasks = self.spark.sparkContext, None
+        if longest and profiles.is_local(context.master or ""):
+            jvm: Any = context._jvm
+            tasks = _fitting(longest[: self.cores], jvm.Runtime.getRuntime().maxMemory() // _HEAP_PER_BYTE)
+        if tasks and tasks < self.cores:
+            log.info("large documents: working on %d at a time; more `spark.driver.memory` allows more", tasks)
+        self._choose({"spark.sql.files.maxPartitionNum": tasks})
+
+    def _choose(self, chosen: dict[str, Any]) -> None:
         given = self.spark.sparkContext.getConf()
         for key, value in chosen.items():
             if key not in self.conf and not given.contains(key):

@@ -6,7 +6,9 @@ Here each task reads the rows of its own shard from storage, and only ids cross 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -15,6 +17,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from tokenmill.storage.location import Location
+
+Find = Callable[[pa.Array, pa.Array], pa.StructArray]
 
 
 @dataclass(frozen=True)
@@ -32,25 +36,39 @@ class ShardLookup:
     def rows(self, like: DataFrame) -> DataFrame:
         return like.sparkSession.read.schema(self.schema).parquet(self.folder.for_spark)
 
-    def found(self) -> Column:
-        """A struct of the other columns, for the document in this row. Its fields are null if it has none."""
+    @property
+    def _values(self) -> StructType:
+        return StructType([field for field in self.schema if field.name not in ("id", "shard")])
+
+    def finder(self) -> Callable[[], Find]:
+        """For a task to call once. What it gets does the work of `found` on arrays of shards and ids."""
         from pyspark.sql.pandas.types import to_arrow_schema
 
-        values = StructType([field for field in self.schema if field.name not in ("id", "shard")])
-        stored = to_arrow_schema(StructType([self.schema["id"], *values]))
-        folder = self.folder
+        return functools.partial(_finding, self.folder, to_arrow_schema(StructType([self.schema["id"], *self._values])))
+
+    def found(self) -> Column:
+        """A struct of the other columns, for the document in this row. Its fields are null if it has none."""
+        finder = self.finder()
 
         def look_up(batches: Iterator[tuple[pa.Array, pa.Array]]) -> Iterator[pa.Array]:
-            import pyarrow.compute as pc
+            yield from itertools.starmap(finder(), batches)
 
-            numbers: list[int] = []
-            table = stored.empty_table()
-            for shards, ids in batches:
-                if (present := sorted(pc.unique(shards).to_pylist())) != numbers:
-                    numbers, table = present, _read(folder, present, stored)
-                yield table.drop_columns("id").take(pc.index_in(ids, table["id"])).to_struct_array().combine_chunks()
+        return F.arrow_udf(look_up, self._values)("shard", "id")  # type: ignore[no-any-return, attr-defined]
 
-        return F.arrow_udf(look_up, values)("shard", "id")  # type: ignore[no-any-return, attr-defined]
+
+def _finding(folder: Location, stored: pa.Schema) -> Find:
+    import pyarrow.compute as pc
+
+    numbers: list[int] = []
+    table = stored.empty_table()
+
+    def find(shards: pa.Array, ids: pa.Array) -> pa.StructArray:
+        nonlocal numbers, table
+        if (present := sorted(pc.unique(shards).to_pylist())) != numbers:
+            numbers, table = present, _read(folder, present, stored)
+        return table.drop_columns("id").take(pc.index_in(ids, table["id"])).to_struct_array().combine_chunks()
+
+    return find
 
 
 def _read(folder: Location, shards: list[int], schema: pa.Schema) -> pa.Table:

@@ -1,14 +1,18 @@
 """A version's folder while it is being written."""
 
+import contextlib
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from tokenmill.exports.manifests import Entry
+from tokenmill.exports.damage import damaged_files, faults_of
+from tokenmill.exports.manifests import Entry, Manifest, roles
 from tokenmill.storage.location import Location
 from udfs.exporting.shard_files import ShardFiles
 
@@ -24,28 +28,60 @@ class Folder:
     location: Location
     for_training: int
     has_validation: bool
+    # Set where a finished version is being mended: the only files to write.
+    damaged: frozenset[str] | None = None
+
+    @classmethod
+    def open(cls, location: Location, for_training: int, has_validation: bool) -> Self:
+        stored = Manifest.read_if_sound(location)
+        return cls(location, for_training, has_validation, frozenset(damaged_files(stored)) if stored else None)
+
+    def _create(self, path: str) -> contextlib.AbstractContextManager[pa.NativeFile]:
+        is_sound = self.damaged is not None and path not in self.damaged
+        return contextlib.nullcontext(pa.MockOutputStream()) if is_sound else (self.location / path).create()
 
     def write_shard(self, number: int, write: Callable[[ShardFiles], dict[str, Any]]) -> None:
         # Readers that are given a folder search the folders in it too, so the two splits lie side by side.
         split = ("train/" if number < self.for_training else "validation/") if self.has_validation else ""
-        with ShardFiles(lambda path: (self.location / path).create(), f"{split}shard-{number:05d}") as files:
+        with ShardFiles(self._create, f"{split}shard-{number:05d}") as files:
             counts = write(files)
         (self.location / _ENTRIES / f"{number}.json").write_json(files.entry() | counts)
 
-    def finished(self) -> dict[int, Location]:
-        entries = (file for file, info in (self.location / _ENTRIES).children() if info.extension == "json")
-        return dict(sorted((int(file.name.removesuffix(".json")), file) for file in entries))
+    def _written(self) -> dict[int, Entry]:
+        entries = {}
+        for file, info in (self.location / _ENTRIES).children():
+            # A machine that loses power can leave any file cut.
+            with contextlib.suppress(ValueError):
+                if info.extension == "json":
+                    entries[int(file.name.removesuffix(".json"))] = file.read_json()
+        return entries
+
+    def _sound(self) -> dict[int, Entry]:
+        """The shards of a finished version that need no mending."""
+        stored, damaged = Manifest.read_if_sound(self.location), self.damaged or frozenset()
+        return {
+            int(re.findall(r"shard-(\d+)", entry["path"])[0]): entry
+            for entry in (stored.shards if stored else ())
+            if damaged.isdisjoint(entry[f"{role}path"] for role in roles(entry))
+        }
+
+    def finished(self) -> list[int]:
+        """The shards that need not be written."""
+        written = (number for number, entry in self._written().items() if not faults_of(self.location, [entry], {}))
+        return sorted({*written, *self._sound()})
 
     def collect(self) -> tuple[dict[int, Entry], dict[int, Entry]]:
         """The entries for training and those for validation, once every shard is written."""
-        entries = {number: file.read_json() for number, file in self.finished().items()}
+        entries = dict(sorted((self._written() | self._sound()).items()))
         (self.location / _ENTRIES).delete()
         training = {number: entry for number, entry in entries.items() if number < self.for_training}
         return training, {number: entry for number, entry in entries.items() if number not in training}
 
-    def add_file(self, name: str, content: bytes, role: str = "") -> dict[str, str]:
-        (self.location / name).write_bytes(content)
-        return {f"{role}path": name, f"{role}sha256": hashlib.sha256(content).hexdigest()}
+    def add_file(self, name: str, content: bytes, role: str = "") -> Entry:
+        with self._create(name) as file:
+            file.write(content)
+        described = {"path": name, "sha256": hashlib.sha256(content).hexdigest(), "bytes": len(content)}
+        return {role + key: value for key, value in described.items()}
 
 
 def by_license(rows: DataFrame, amount: Column) -> dict[str, int]:

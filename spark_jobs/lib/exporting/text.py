@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -34,6 +35,8 @@ _COLUMNS = ("id", "text", "source", "url", "lang", "license")
 _MESSAGES = pa.list_(pa.struct({"role": pa.string(), "content": pa.string()}))
 _FILE_BYTES, _PART_BYTES = 500 * 10**6, 100 * 10**6
 _ROWS_PER_GROUP = 1000
+# A group of rows is held whole by its writer and its readers, so it ends early with a document of this size.
+_LARGE_DOCUMENT = 8 * 10**6
 
 
 def _is_plain(kind: DataType) -> bool:
@@ -62,32 +65,39 @@ def _finite(value: object) -> object:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _write_file(parts: list[list[Location]], schema: pa.Schema, format: str, files: ShardFiles) -> dict[str, int]:
+def _in_order(part: list[Location]) -> Iterator[tuple[pa.Table, bool]]:
+    """A part's rows, a few at a time, and whether the last of them is a large document."""
+    import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
+    table = pa.concat_tables([pq.ParquetFile(file.open()).read(use_threads=False) for file in part])
+    table = table.sort_by([("_lot", "ascending"), ("id", "ascending")])
+    is_large = pc.binary_length(table["text"]).fill_null(0).to_numpy() >= _LARGE_DOCUMENT
+    bounds = np.union1d(np.flatnonzero(is_large) + 1, [*range(0, len(table), _ROWS_PER_GROUP), len(table)])
+    for start, end in itertools.pairwise(bounds):
+        yield table[start:end], bool(is_large[end - 1])
+
+
+def _write_file(parts: list[list[Location]], schema: pa.Schema, format: str, files: ShardFiles) -> dict[str, int]:
     add_to_trace, count = files.trace(pa.schema({"id": pa.string()})), 0
     lines = files.open(".jsonl") if format == "jsonl" else None
     add_rows = None if lines else files.parquet(".parquet", "", schema, _ROWS_PER_GROUP)
-    for part in parts:
-        table = pa.concat_tables([pq.ParquetFile(file.open()).read(use_threads=False) for file in part])
-        for batch in table.sort_by([("_lot", "ascending"), ("id", "ascending")]).to_batches(_ROWS_PER_GROUP):
-            rows = pa.table(batch)
-            rows = (_with_messages(rows) if "messages" in schema.names else rows).select(schema.names)
-            if add_rows:
-                add_rows(rows)
-            elif lines:
-                records = ({key: _finite(value) for key, value in row.items()} for row in rows.to_pylist())
-                lines.write("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode())
-            add_to_trace(rows)
-            count += len(rows)
+    for rows, ends_group in itertools.chain.from_iterable(map(_in_order, parts)):
+        rows = (_with_messages(rows) if "messages" in schema.names else rows).select(schema.names)
+        if add_rows:
+            add_rows(rows, ends_group)
+        elif lines:
+            for row in rows.to_pylist():
+                record = {key: _finite(value) for key, value in row.items()}
+                lines.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
+        add_to_trace(rows)
+        count += len(rows)
     return {"documents": count}
 
 
 def _write_files(rows: DataFrame, schema: pa.Schema, folder: Folder, count: int, stage: Stage[ExportSettings]) -> None:
     scratch, format = stage.scratch_folder(), stage.settings.format
-    rows.where(~F.col("_file").isin(list(folder.finished()))).write.partitionBy("_file", "_part").parquet(
-        scratch.for_spark
-    )
+    rows.where(~F.col("_file").isin(folder.finished())).write.partitionBy("_file", "_part").parquet(scratch.for_spark)
 
     def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number in (number for batch in batches for number in batch["id"].to_pylist()):
@@ -150,7 +160,7 @@ def text_dataset(documents: DataFrame, plan: DataFrame | None, stage: Stage[Expo
     counts[0] = settings.shards or counts[0]
 
     def write(location: Location) -> dict[str, Any]:
-        folder = Folder(location, counts[0], bool(counts[1]))
+        folder = Folder.open(location, counts[0], bool(counts[1]))
         splits = [
             _placed(documents.where(F.col("_held_out") == bool(n)), sizes[n], counts[n], n * counts[0], stage.seed)
             for n in (0, 1)

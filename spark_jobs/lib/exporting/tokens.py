@@ -137,11 +137,15 @@ def _write_shards(
     """Tokens are shuffled once, as packed bytes, from the tables' files straight to their shard's task."""
     piece = F.struct(*(F.col(name).cast(kind).alias(name) for name, kind in _PIECE.items()))
     wanted = pieces.groupBy("id", "shard").agg(F.collect_list(piece).alias("pieces"))
-    found = ShardLookup.store(wanted, scratch).found()["pieces"].alias("pieces")
+    # As a column, it would have Spark queue and copy every row, with all its tokens, while Python looks.
+    finder = ShardLookup.store(wanted, scratch).finder()
 
     def cut(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        find = finder()
         for batch in batches:
-            yield from cut_pieces(batch, eos_id, layout.dtype)
+            found = find(batch["shard"], batch["id"]).field("pieces")
+            if found.null_count < len(found):
+                yield from cut_pieces(batch.append_column("pieces", found), eos_id, layout.dtype)
 
     def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number, runs in itertools.groupby(_by_file(batches), key=lambda run: run[0]):
@@ -151,9 +155,9 @@ def _write_shards(
     fields = (
         _PIECE | dict.fromkeys(_NAMES, "string") | dict.fromkeys(["content", "mask"][: 1 + layout.masked], "binary")
     )
-    drawn = documents.select(*_NAMES, "tokens", *(["loss_mask"] if layout.masked else []), found)
+    encoded = documents.select(*_NAMES, "shard", "tokens", *(["loss_mask"] if layout.masked else []))
     schema = ", ".join(f"`{name}` {kind}" for name, kind in fields.items())
-    contents = drawn.where(F.col("pieces").isNotNull()).mapInArrow(cut, schema)
+    contents = encoded.mapInArrow(cut, schema)
     ordered = contents.repartitionById(count, "file").sortWithinPartitions("token_offset")
     ordered.mapInArrow(write, "file int").collect()
 
@@ -180,10 +184,10 @@ def token_dataset(documents: DataFrame, plan: DataFrame, stage: Stage[ExportSett
     trained_on = plan.where(F.col("phase") != VALIDATION)
 
     def write(location: Location) -> dict[str, Any]:
-        folder = Folder(location, for_training, count > for_training)
+        folder = Folder.open(location, for_training, count > for_training)
         masked, name = has_chat and "loss_mask" in documents.columns, settings.tokenizer_name or location.uri
         layout = Layout(settings.format, vocabulary.vocab_size, masked, settings.sequence_length, name)
-        missing = _into_files(plan, parts, settings).where(~F.col("file").isin(list(folder.finished())))
+        missing = _into_files(plan, parts, settings).where(~F.col("file").isin(folder.finished()))
         _write_shards(documents, missing, count, layout, vocabulary.eos_id, folder, stage.scratch_folder())
         phases = [part.phase for part in parts for _ in range(part.files)]
         shards, held_out = (_with_phases(entries, phases) for entries in folder.collect())

@@ -11,13 +11,17 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from tokenmill.errors import UserError
+from tokenmill.exports.damage import damaged_files
 from tokenmill.exports.manifests import MANIFEST, Manifest
 from tokenmill.runtime.stage import Job, S, Stage
 from tokenmill.storage.location import Location
 from tokenmill.tables.columns import COLUMNS
 from tokenmill.tables.documents import kept_documents, read_table
+from tokenmill.tables.longest import fit_to_longest
 from tokenmill.tables.receipts import EXPORT_RECEIPT, FORMAT_VERSION, Details, Receipt, read_receipt
 from tokenmill.tables.snapshots import Snapshot
+
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class Dataset:
     """An export that has a name but no files yet."""
 
     version: str  # a hash of all that decides the bytes
-    write: Callable[[Location], dict[str, Any]]  # fills a folder, and returns the job's part of the manifest
+    # Fills a folder, or mends one that has a manifest, and returns the job's part of the manifest.
+    write: Callable[[Location], dict[str, Any]]
 
 
 def _library_versions() -> dict[str, str]:
@@ -45,6 +50,58 @@ def _summary(manifest: dict[str, Any]) -> Details:
     return {"Export": [totals | {"dataset_version": manifest["dataset_version"]}]}
 
 
+def _stored_receipt(output: Location) -> Receipt | None:
+    try:
+        return read_receipt(output / EXPORT_RECEIPT)
+    except ValueError:
+        return None
+
+
+def _damage(output: Location) -> list[str]:
+    """What is wrong with the files of the current version, each named by its path in the export's folder."""
+    receipt, manifest = _stored_receipt(output), Manifest.read_if_sound(output)
+    records: dict[str, object] = {MANIFEST: manifest, EXPORT_RECEIPT: receipt}
+    if not any((output / name).exists() for name in records):
+        return []
+    if manifest:
+        version = manifest.content["dataset_version"]
+        records[f"{version}/{MANIFEST}"] = Manifest.read_if_sound(output / version)
+    lost = (name for name, record in records.items() if record is None)
+    faults = {name: "is damaged" if (output / name).exists() else "is missing" for name in lost}
+    return [f"{path} {fault}" for path, fault in (faults | (damaged_files(manifest) if manifest else {})).items()]
+
+
+def _listed(faults: list[str]) -> str:
+    more = len(faults) - _MOST_NAMED
+    return ", ".join(faults[:_MOST_NAMED]) + (f", and {more:,} more" if more > 0 else "")
+
+
+def _write_version(stage: Stage[Any], dataset: Dataset, provenance: dict[str, Any]) -> Manifest:
+    """Write what the version's folder lacks."""
+    folder, current = stage.output / dataset.version, Manifest.read_if_sound(stage.output)
+    if current and current.content["dataset_version"] != dataset.version:
+        if (faults := damaged_files(current)) and (stage.output / current.content["dataset_version"]).exists():
+            named = _listed([f"{path} {fault}" for path, fault in faults.items()])
+            stage.warn(f"This is a new version, so the one before stays damaged: {named}.")
+    elif current and not Manifest.read_if_sound(folder):
+        (folder / MANIFEST).write_json(current.seen_from_below())
+    stored = Manifest.read_if_sound(folder)
+    damaged = damaged_files(stored) if stored else {}
+    if stored and not damaged:
+        return stored
+    head = {"version": FORMAT_VERSION, "dataset_version": dataset.version}
+    manifest = Manifest(folder, head | dataset.write(folder) | provenance)
+    if stored:
+        manifest = stored.with_remade(damaged, manifest)
+        if others := sorted(path for path, _ in manifest.files().items() - stored.files().items()):
+            stage.warn(
+                f"Made again with other bytes than at first, so the manifest has new checksums: {_listed(others)}. "
+                "An upgrade, or moving the export, can cause that."
+            )
+    (folder / MANIFEST).write_json(manifest.content)
+    return manifest
+
+
 @dataclass(frozen=True)
 class ExportJob(Job[S]):
     """`prepare` gets the documents, and the plan if the stage reads one."""
@@ -56,31 +113,32 @@ class ExportJob(Job[S]):
     writes = "shards"
 
     def receipt(self, stage: Stage[S]) -> Receipt | None:
-        receipt, manifest = read_receipt(stage.output / EXPORT_RECEIPT), Manifest.read(stage.output)
+        receipt, manifest = _stored_receipt(stage.output), Manifest.read_if_sound(stage.output)
         is_current = receipt and manifest and manifest.content["dataset_version"] == receipt.state
-        return receipt if is_current and manifest and manifest.is_whole() else None
+        return receipt if is_current and not _damage(stage.output) else None
+
+    def reason_to_run(self, stage: Stage[S]) -> str | None:
+        reason = super().reason_to_run(stage)
+        return _listed(faults) if reason and (faults := _damage(stage.output)) else reason
 
     def run(self, stage: Stage[S]) -> Receipt:
         table = _documents_behind(stage.input)
         plan = None if table is stage.input else read_table(stage.spark, stage.input)
         stage.recipe.engine.fit_to(sum(table.sizes.values()))
+        if plan is not None:
+            fit_to_longest(stage.recipe.engine, table)
         dataset = self.prepare(kept_documents(stage.spark, table), plan, stage)
 
-        folder = stage.output / dataset.version
         provenance = {
             "recipe": stage.recipe.written.model_dump(mode="json", exclude_unset=True, exclude={"spark"}),
             "libraries": _library_versions(),
             "tables": [table.model_dump() for table in stage.input.lineage()],
         }
-        if (stored := Manifest.read(folder)) and stored.is_whole():
-            manifest = stored.content
-        else:
-            manifest = {"version": FORMAT_VERSION, "dataset_version": dataset.version, **dataset.write(folder)}
-            (folder / MANIFEST).write_json(manifest | provenance)
+        manifest = _write_version(stage, dataset, provenance)
 
-        receipt = stage.receipt(dataset.version, details=_summary(manifest))
+        receipt = stage.receipt(dataset.version, details=_summary(manifest.content))
         (stage.output / EXPORT_RECEIPT).write_json(receipt.model_dump())
-        (stage.output / MANIFEST).write_json(Manifest(folder, manifest | provenance).seen_from_above())
+        (stage.output / MANIFEST).write_json(manifest.seen_from_above() | provenance)
         return receipt
 
 
