@@ -206,7 +206,7 @@ def test_a_benchmark_has_the_items_that_its_table_has_now(tables, tmp_path):
 def test_a_lost_deletion_vector_is_refused(tables, tmp_path, refused):
     shutil.copytree(tables / "deleted", tmp_path / "table", ignore=shutil.ignore_patterns("deletion_vector_*"))
     recipe = write_recipe(tmp_path, [{"job": "ingest"}], sources=[{"name": "data", "path": "table"}])
-    assert "deletion_vector_" in refused("plan", recipe)
+    assert re.search(r"deletion_vector_[-0-9a-f]+\.bin", refused("plan", recipe))
 
 
 def test_a_file_without_field_ids_is_damaged(tables, tmp_path):
