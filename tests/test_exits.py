@@ -157,13 +157,13 @@ def test_a_jvm_out_of_memory_says_what_to_raise(tmp_path):
 from pyspark.sql import functions as F
 from tokenmill import CorpusJob, StageSettings
 def keys(documents, stage):
-    return documents.select("id", "shard", F.repeat("text", 10**8).alias("key"))
+    return documents.select("id", "shard", F.repeat("text", 15 * 10**7).alias("key"))
 job = CorpusJob(StageSettings, keys=keys, decide=lambda keys, stage: keys)
 """
     (tmp_path / "hungry.py").write_text(job)
     write_jsonl(tmp_path / "raw.jsonl", ["Some text."])
     stages, sources = [{"job": "ingest"}, {"job": "hungry"}], [{"name": "raw", "path": "raw.jsonl"}]
-    recipe = write_recipe(tmp_path, stages, sources=sources, spark={"spark.driver.memory": "600m"})
+    recipe = write_recipe(tmp_path, stages, sources=sources, spark={"spark.driver.memory": "1g"})
     done = subprocess.run([*TOKENMILL, "run", recipe], capture_output=True, text=True)
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 2, done.stderr
     assert done.stderr.startswith("tokenmill: Stage 'hungry': Spark ran out of memory. Give it more")
