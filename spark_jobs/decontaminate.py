@@ -118,6 +118,7 @@ job = DocumentJob(
     adds=("contamination",),
     check=check,
     context=lambda stage: items_digest(items_of(stage)),
+    context_name="the items of its benchmarks",
     details=list_matches,
 )
 

@@ -80,6 +80,7 @@ job = CorpusJob(
     check=lambda stage: checked_files(stage, stage.settings.model),
     details=survivors.largest_clusters,
     context=survivors.source_order,
+    context_name="the order of the sources",
 )
 
 if __name__ == "__main__":

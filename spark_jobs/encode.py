@@ -162,6 +162,7 @@ job = DocumentJob(
     adds=tuple(_ADDED),
     check=check,
     context=lambda stage: asdict(_given_config(stage)),
+    context_name="its chat template or special tokens",
     details=tokens_by_source,
     attachments=tokenizer_files,
     version=2,

@@ -133,6 +133,7 @@ job = DocumentJob(
     adds=(BROKEN_RULES,),
     check=check,
     context=lambda stage: digest(lexicon()),
+    context_name="the word lists of this release",
     details=rules_broken,
     cutoffs=cutoffs,
     remedies=remedies,

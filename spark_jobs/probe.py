@@ -134,7 +134,15 @@ def chosen_items(stage: Stage[Settings]) -> str:
     return items_digest(passages.benchmark_items(stage))
 
 
-job = VerdictJob(Settings, probe, retries=FAILED, check=check, context=chosen_items, version=2)
+job = VerdictJob(
+    Settings,
+    probe,
+    retries=FAILED,
+    check=check,
+    context=chosen_items,
+    context_name="the items of its benchmarks",
+    version=2,
+)
 
 if __name__ == "__main__":
     job.main()

@@ -68,6 +68,8 @@ class Job(ABC, Generic[S]):
     adds_source: ClassVar[bool] = False
     # Whether one document can change the row of another.
     compares_documents: ClassVar[bool] = False
+    # What else its `made_from` covers, in the words of `context_name`.
+    also_reads: ClassVar[str] = "something that it reads"
 
     @abstractmethod
     def receipt(self, stage: Stage[S]) -> Receipt | None:
@@ -145,7 +147,8 @@ class Job(ABC, Generic[S]):
         if receipt.made_from == self.made_from(stage):
             return self.damage(stage)
         changes = [*self.own_changes(stage, receipt), *stage.changes_before(receipt)]
-        return joined(stage.name, changes) if changes else "the seed, a model or something else that it reads changed"
+        unnamed = self.also_reads if receipt.basis else "the seed, a model or a file that it reads"
+        return joined(stage.name, changes) if changes else f"{unnamed} changed"
 
     def main(self) -> None:
         """Run as a spark-submit script. The command line is built on this module, so it is found by name."""

@@ -1,5 +1,6 @@
 """Someone's Delta table as a source: the data files of its current version."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -22,6 +23,27 @@ class DataFile(NamedTuple):
     location: Location
     size: int
     part: dict[str, Any]  # the fields of `TablePart` or `MappedPart`, as JSON values
+
+    def paths(self, table: Location) -> list[list[str]]:
+        """What a pattern may call it. With column mapping, a file's folder need not say which partition it is in."""
+        *folders, name = self.location.relative_to(table).split("/")
+        partition, named = (
+            self.part["partition"],
+            [unquote(folder.split("=")[0]) for folder in folders if "=" in folder],
+        )
+        if named and named == list(partition):
+            return [[*folders, name]]
+        usual = [f"{_as_folder(column)}={_as_folder(value)}" for column, value in partition.items()]
+        # A column's former name would match only the files from before it was renamed.
+        return [[*usual, name]] if named and partition else [[*usual, name], [*folders, name]]
+
+
+def _as_folder(value: object) -> str:
+    """As Spark spells it."""
+    if value is None:
+        return "__HIVE_DEFAULT_PARTITION__"
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return re.sub(r"""[\x01-\x1f"#%'*/:=?\\\x7f{[\]^]""", lambda found: f"%{ord(found[0]):02X}", text)
 
 
 def _plain(value: object) -> object:

@@ -91,9 +91,10 @@ class Walk:
             return
         entries = list(_entries(folder))
         if any(entry.name == "_delta_log" and entry.is_folder for entry in entries):
-            for location, size, part in data_files(folder):
-                if _matches(location.relative_to(folder).split("/"), pattern):
-                    within = folder.relative_to(self.root)
+            within = folder.relative_to(self.root)
+            for file in data_files(folder):
+                if any(_matches(path, pattern) for path in file.paths(folder)):
+                    location, size, part = file
                     yield SourceFile(self.source, "", location, size, None, self.root, table=part, table_folder=within)
             return
         checkout = folder if any(entry.name in _VERSION_CONTROL for entry in entries) else checkout

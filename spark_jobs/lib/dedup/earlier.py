@@ -74,6 +74,9 @@ class DedupJob(CorpusJob[T]):
     hashing: Callable[[Stage[T]], dict[str, Any]]
     # Whether the keys stand for whole documents. Then only those that an earlier run kept can be survivors.
     names_survivors: bool = False
+    context_name: str = "the order of the sources"
+
+    also_reads = "a table in `against`"
 
     @property
     def drops_as_decided(self) -> bool:

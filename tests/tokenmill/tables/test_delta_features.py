@@ -177,6 +177,14 @@ def test_a_run_follows_the_edits_of_its_input_and_of_what_it_is_held_against(tab
     assert tokenmill.run(recipe) == []
 
 
+@pytest.mark.parametrize("state", ["both", "by name, reshaped"])
+def test_a_path_names_a_whole_partition_whatever_folders_its_files_are_in(tables, state):
+    assert sorted(as_source(tables / state / "web site=__HIVE_DEFAULT_PARTITION__")) == [5, 6, 7]
+    assert set(as_source(tables / state / "web site=a b%2F50%25")) == set(as_source(tables / state)) - {5, 6, 7}
+    with pytest.raises(tokenmill.UserError, match="site="):
+        as_source(tables / state / "site=__HIVE_DEFAULT_PARTITION__")
+
+
 def test_ids_of_its_own_are_kept(spark, tables):
     rows = kept_documents(spark, Snapshot.of(Location.of(tables / "both, with ids"))).collect()
     assert {row.id: row.text for row in rows} == {str(n): text for n, text in MERGED.items()}

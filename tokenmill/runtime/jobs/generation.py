@@ -32,6 +32,7 @@ class GenerationJob(TableJob[S]):
 
     input_is_optional = True
     adds_source = True
+    also_reads = "a file or table that it writes from"
 
     def made_from(self, stage: Stage[S]) -> str:
         return digest(super().made_from(stage), self.watches(stage))
