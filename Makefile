@@ -6,7 +6,7 @@ INSTALL := $(PIP) --editable
 # Each worker has a Spark of its own, and takes a file's tests together, since they share their runs.
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: setup prerequisites dist demo test test-quick test-models test-cluster test-faults lint docs bench bench-size ablation
+.PHONY: setup prerequisites dist demo test test-quick test-models test-cluster test-faults lint docs bench bench-size bench-runs ablation
 .DELETE_ON_ERROR:
 
 setup: $(VENV)/.installed
@@ -105,6 +105,9 @@ bench: $(VENV)/.bench build/dolma build/html
 
 bench-size: setup
 	$(BIN)/python -m benchmarks.scale
+
+bench-runs: setup
+	$(BIN)/python -m benchmarks.long_runs
 
 ablation: $(VENV)/.models
 	$(BIN)/python -m benchmarks.ablation

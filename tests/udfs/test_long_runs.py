@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from tokenizers import pre_tokenizers
 
 from tests.vocabularies import TRAINERS, demo_texts, saved, trained
 from udfs.dedup.minhash import exact_key, single_spaced
@@ -94,7 +95,10 @@ def _peak_bytes():
 
 
 def _bytes_to_encode(model, folder, size):
-    encoder = saved(trained(model), folder)
+    tokenizer = trained(model)
+    if model == "bpe":  # as in GPT-2, a word may have any length
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    encoder = saved(tokenizer, folder)
     encoder.encode("a" * 100_000)
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
