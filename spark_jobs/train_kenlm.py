@@ -112,7 +112,7 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
     return {"Language models": rows}
 
 
-job = ModelJob(Settings, train, columns=lambda _: TEXT_COLUMNS)
+job = ModelJob(Settings, train, columns=lambda _: TEXT_COLUMNS, version=2)
 
 if __name__ == "__main__":
     job.main()

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from fractions import Fraction
 
+from udfs.text.folding import composed
+
 _NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:/\d+)?"
 _STATED = re.compile(r"(?:answer|答案)\W{0,3}(?:is|是|为|為|:)(.*)", re.IGNORECASE)
 _DRESS = re.compile(r"\\(?:left|right|displaystyle|[,;!$ ])|[\s$*]|\\[()\[\]]|\^\{?\\circ\}?|[.。]$")
@@ -25,7 +27,8 @@ def _boxed(solution: str) -> str | None:
 
 def final_result(solution: str) -> str | None:
     """The last box, or else the last stated answer, spelt so that 0.5, 1/2 and \\frac{1}{2} are equal."""
-    solution = unicodedata.normalize("NFKC", solution.replace("²", "^2").replace("³", "^3")).replace("−", "-")
+    solution = composed(solution.replace("²", "^2").replace("³", "^3"))
+    solution = unicodedata.normalize("NFKC", solution).replace("−", "-")
     if (result := _boxed(solution)) is None:
         if not (stated := _STATED.findall(solution)):
             return None

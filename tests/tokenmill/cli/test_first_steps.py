@@ -32,6 +32,8 @@ def test_init_finds_what_each_source_needs(tmp_path, no_spark, capsys, refused):
     main(["init", str(raw), "--output", str(recipe := tmp_path / "recipe.yaml")])
 
     written = read_recipe(str(recipe))[0]
+    assert {source.pop("missing") for source in written["sources"]} == {"keep"}
+    assert [stage["frozen"] for stage in written["stages"] if stage["job"] == "train_tokenizer"] == [True]
     assert {source.pop("name"): source for source in written["sources"]} == {
         "books": {"path": "raw/books"},
         "code": {"path": "raw/code", "kind": "code"},
