@@ -1,18 +1,18 @@
 """A takedown before and after deduplication and synthesis. All text is random words."""
 
+import json
 import random
 import shutil
 from types import SimpleNamespace
 
 import pytest
+from deltalake import DeltaTable
 
 import tokenmill
 from tests.endpoints import serving
 from tests.plans import recording_plans, shuffled_columns
 from tests.workspaces import files_by_shard, manifest_of, random_words, rows_of, write_jsonl, write_recipe
 from tokenmill.cli import main
-from tokenmill.storage.location import Location
-from tokenmill.tables.snapshots import Snapshot
 
 TAKEDOWN = {"job": "filter_licenses", "name": "takedown", "takedown": "list.txt"}
 CUT = "def cut(text):\n    return {'text': text[:300]} if '@' in text else None\n"
@@ -31,8 +31,10 @@ def write_list(folder, *names):
     (folder / "list.txt").write_text("".join(f"{name}.example\n" for name in names))
 
 
-def receipt_of(folder, stage="takedown"):
-    return Snapshot.of(Location.of(folder / "out" / "tables" / stage)).receipt
+def receipt_of(folder):
+    table = folder / "out" / "tables" / "takedown"
+    name = DeltaTable(table).metadata().configuration["tokenmill.complete"]
+    return SimpleNamespace(**json.loads((table / "_tokenmill" / "receipts" / f"{name}.json").read_text()))
 
 
 def named_rows(folder, stage):
