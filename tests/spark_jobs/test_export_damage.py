@@ -38,6 +38,7 @@ def made(spark, tmp_path_factory):
     encode = {"job": "encode", "tokenizer": "tokenizer.json", "chat_template": "chat.jinja"}
     encode["input"] = write_table(folder / "in", [{"kind": "prose"} | row for row in rows])
     exports = [{"job": "export", "name": name, "format": name, "shards": 2} for name in FORMATS]
+    exports[FORMATS.index("parquet")]["sequence_length"] = 50
     tokenmill.run(write_recipe(folder, [encode, {"job": "mix", "validation": 0.2}, *exports]))
     shutil.copytree(folder / "out" / "exports", folder / "sound")
     return folder
