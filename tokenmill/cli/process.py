@@ -10,6 +10,7 @@ import logging
 import os
 import select
 import signal
+import socketserver
 import sys
 import threading
 import time
@@ -128,6 +129,19 @@ class _Interrupts:
             os._exit(1)
 
 
+def _hush_lost_connections() -> None:
+    """When a JVM ends, py4j logs a traceback for each call, and PySpark's server of accumulators prints one."""
+    logging.getLogger().addFilter(lambda record: Path(record.pathname).parent.name != "py4j")
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)
+    report = socketserver.BaseServer.handle_error
+
+    def handle_error(*arguments: Any) -> None:
+        if not isinstance(sys.exception(), EOFError | ConnectionError):
+            report(*arguments)
+
+    socketserver.BaseServer.handle_error = handle_error  # type: ignore[method-assign, assignment]
+
+
 def _reader_has_left() -> bool:
     watched = select.poll()
     watched.register(1, 0)
@@ -143,9 +157,7 @@ def as_a_command() -> Iterator[None]:
             _name_files_in_utf8()
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(errors="backslashreplace")
-            # py4j logs a traceback, to the root logger, for each call that it cannot finish.
-            logging.getLogger().addFilter(lambda record: Path(record.pathname).parent.name != "py4j")
-            logging.getLogger("py4j").setLevel(logging.CRITICAL)
+            _hush_lost_connections()
             yield
         finally:
             try:
