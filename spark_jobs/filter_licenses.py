@@ -79,6 +79,9 @@ def by_license(table: DataFrame, stage: Stage[Settings]) -> Details:
 class LicenseJob(DocumentJob[Settings]):
     """In a workspace a takedown is followed through the earlier tables. Elsewhere the steps drop what is listed."""
 
+    compares_documents = True
+    also_reads = "a table or stage that the takedown is followed through"
+
     def made_from(self, stage: Stage[Settings]) -> str:
         own = super().made_from(stage)
         return digest(own, takedown.watched(stage)) if stage.settings.takedown else own

@@ -222,6 +222,6 @@ def test_a_rerun_equals_a_fresh_run_or_names_the_cause(spark, tmp_path):
     moves = [move for _ in range(0, count, len(MOVES)) for move in history.draw.sample(MOVES, len(MOVES))][:count]
     for number, move in enumerate(moves, 1):
         print(number, move.__name__, move(history), flush=True)
-        if number == count or history.draw.random() < 0.3:
+        if number == count or history.draw.random() < 0.25:
             history.rerun(spark)
     print(dict(history.counts))

@@ -24,6 +24,7 @@ from tokenmill.storage.locks import Busy
 from tokenmill.tables import gc
 from tokenmill.tables.columns import COLUMNS
 from tokenmill.tables.documents import require_unique_ids
+from tokenmill.tables.longest import fit_to_longest
 from tokenmill.tables.receipts import Receipt
 from tokenmill.tables.snapshots import TextRemoved
 from tokenmill.tables.workspace import INDEX, IndexEntry, write_index
@@ -133,10 +134,11 @@ def _execute(stage: Stage[Any], holds: Holds) -> Receipt:
                 stage.spark.sparkContext.setJobDescription(stage.name)
                 stage.started, stage.warnings, stage.is_unchanged = time.monotonic(), [], False
                 engine.fit_to(stage.job.input_bytes(stage))
-                if stage.input_table:
-                    stage.input.require_files()
-                    if stage.input.is_foreign:
-                        require_unique_ids(stage.spark, stage.input)
+                if source := stage.input if stage.input_table else None:
+                    source.require_files()
+                fit_to_longest(engine, source)
+                if source and source.is_foreign:
+                    require_unique_ids(stage.spark, source)
                 try:
                     return stage.job.run(stage)
                 except TextRemoved as removed:

@@ -147,6 +147,9 @@ def require_known_format(version: int, location: Location) -> None:
 def read_receipt(location: Location) -> Receipt | None:
     if not location.exists():
         return None
-    stored = location.read_json()
+    try:
+        stored = location.read_json()
+    except ValueError:  # A receipt that was cut short vouches for nothing, so its stage runs again.
+        return None
     require_known_format(stored["format_version"], location)
     return Receipt.model_validate(stored)

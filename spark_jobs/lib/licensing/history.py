@@ -15,11 +15,12 @@ from spark_jobs.lib.dedup.earlier import DedupJob
 from tokenmill import Stage
 from tokenmill.runtime.shards import Wanted, missing_shards, shards_after, sync_shards
 from tokenmill.runtime.steps.in_spark import per_document
+from tokenmill.sources.ledger import read_records
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.commits import own_snapshot
 from tokenmill.tables.documents import kept_documents, read_table
-from tokenmill.tables.snapshots import Snapshot, side_file
+from tokenmill.tables.snapshots import Snapshot
 from tokenmill.tables.workspace import INDEX, stage_entries
 
 # The number of `dedup_minhash`, so that with the recipe's seed both jobs see the same similarity.
@@ -92,8 +93,10 @@ def _beyond_recall(stage: Stage[Any], table: Snapshot, shards: set[int]) -> set[
     if not shards or maker is None or maker.job.reads:
         return set() if maker else shards
     present = {(file.source, file.name) for file in stage.recipe.files}
-    lists = {number: side_file(table.location, "shards", f"{table.shards[number].stamp}.json") for number in shards}
-    return {number for number, file in lists.items() if not present.issuperset(map(tuple, file.read_json()))}
+    stamps = {number: table.shards[number].stamp for number in shards}
+    records = read_records(table.location, maker.keys_table, list(stamps.values()))
+    files = {number: {(file.source, file.name) for file in records[stamp].files} for number, stamp in stamps.items()}
+    return {number for number in shards if not files[number] <= present}
 
 
 def _stored_keys(stage: Stage[Any], table: Snapshot, place: Location, source: str | None = None) -> DataFrame | None:

@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 from tokenmill.errors import UserError
 from tokenmill.exports.damage import damaged_files
 from tokenmill.exports.manifests import MANIFEST, Manifest
+from tokenmill.runtime.reasons import some_of
 from tokenmill.runtime.stage import Job, S, Stage
 from tokenmill.storage.location import Location
 from tokenmill.tables.columns import COLUMNS
@@ -20,8 +21,6 @@ from tokenmill.tables.documents import kept_documents, read_table
 from tokenmill.tables.longest import fit_to_longest
 from tokenmill.tables.receipts import EXPORT_RECEIPT, FORMAT_VERSION, Details, Receipt, read_receipt
 from tokenmill.tables.snapshots import Snapshot
-
-_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -50,16 +49,9 @@ def _summary(manifest: dict[str, Any]) -> Details:
     return {"Export": [totals | {"dataset_version": manifest["dataset_version"]}]}
 
 
-def _stored_receipt(output: Location) -> Receipt | None:
-    try:
-        return read_receipt(output / EXPORT_RECEIPT)
-    except ValueError:
-        return None
-
-
 def _damage(output: Location) -> list[str]:
     """What is wrong with the files of the current version, each named by its path in the export's folder."""
-    receipt, manifest = _stored_receipt(output), Manifest.read_if_sound(output)
+    receipt, manifest = read_receipt(output / EXPORT_RECEIPT), Manifest.read_if_sound(output)
     records: dict[str, object] = {MANIFEST: manifest, EXPORT_RECEIPT: receipt}
     if not any((output / name).exists() for name in records):
         return []
@@ -71,17 +63,12 @@ def _damage(output: Location) -> list[str]:
     return [f"{path} {fault}" for path, fault in (faults | (damaged_files(manifest) if manifest else {})).items()]
 
 
-def _listed(faults: list[str]) -> str:
-    more = len(faults) - _MOST_NAMED
-    return ", ".join(faults[:_MOST_NAMED]) + (f", and {more:,} more" if more > 0 else "")
-
-
 def _write_version(stage: Stage[Any], dataset: Dataset, provenance: dict[str, Any]) -> Manifest:
     """Write what the version's folder lacks."""
     folder, current = stage.output / dataset.version, Manifest.read_if_sound(stage.output)
     if current and current.content["dataset_version"] != dataset.version:
         if (faults := damaged_files(current)) and (stage.output / current.content["dataset_version"]).exists():
-            named = _listed([f"{path} {fault}" for path, fault in faults.items()])
+            named = some_of([f"{path} {fault}" for path, fault in faults.items()])
             stage.warn(f"This is a new version, so the one before stays damaged: {named}.")
     elif current and not Manifest.read_if_sound(folder):
         (folder / MANIFEST).write_json(current.seen_from_below())
@@ -95,7 +82,7 @@ def _write_version(stage: Stage[Any], dataset: Dataset, provenance: dict[str, An
         manifest = stored.with_remade(damaged, manifest)
         if others := sorted(path for path, _ in manifest.files().items() - stored.files().items()):
             stage.warn(
-                f"Made again with other bytes than at first, so the manifest has new checksums: {_listed(others)}. "
+                f"Made again with other bytes than at first, so the manifest has new checksums: {some_of(others)}. "
                 "An upgrade, or moving the export, can cause that."
             )
     (folder / MANIFEST).write_json(manifest.content)
@@ -113,13 +100,12 @@ class ExportJob(Job[S]):
     writes = "shards"
 
     def receipt(self, stage: Stage[S]) -> Receipt | None:
-        receipt, manifest = _stored_receipt(stage.output), Manifest.read_if_sound(stage.output)
+        receipt, manifest = read_receipt(stage.output / EXPORT_RECEIPT), Manifest.read_if_sound(stage.output)
         is_current = receipt and manifest and manifest.content["dataset_version"] == receipt.state
         return receipt if is_current and not _damage(stage.output) else None
 
-    def reason_to_run(self, stage: Stage[S]) -> str | None:
-        reason = super().reason_to_run(stage)
-        return _listed(faults) if reason and (faults := _damage(stage.output)) else reason
+    def damage(self, stage: Stage[S]) -> str | None:
+        return some_of(_damage(stage.output)) or None
 
     def run(self, stage: Stage[S]) -> Receipt:
         table = _documents_behind(stage.input)
