@@ -112,6 +112,7 @@ job = LicenseJob(
     adds=("license",),
     check=takedown.entries,
     context=lambda stage: bool(stage.settings.takedown),
+    context_name="whether it has a takedown list",
     details=by_license,
     version=2,
 )

@@ -50,7 +50,7 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
         models[language] = Sides(target=target.tolist(), pool=pool.tolist(), pool_by_document=by_document.tolist())
         totals = {"target n-grams": int(target.sum()), "pool n-grams": int(pool.sum())}
         rows.append({"lang": language, **totals, "KL divergence": round(divergence(target, pool), 4)})
-    (folder / DSIR_FILE).write_text(StoredDsir(version=1, languages=models).model_dump_json())
+    (folder / DSIR_FILE).write_text(StoredDsir(version=1, languages=models).model_dump_json(), encoding="utf-8")
     return {"Distributions": rows}
 
 

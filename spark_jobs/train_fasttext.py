@@ -181,7 +181,7 @@ def train(documents: DataFrame, stage: Stage[Settings], folder: Path) -> Details
             figures = held_out_figures(model, held_out, classes)
         rows += [{"lang": language, "trained on": count} | row for row in figures]
     stored = StoredFastText(version=1, preparation="folded", languages=list(quotas))
-    (folder / FASTTEXT_FILE).write_text(stored.model_dump_json())
+    (folder / FASTTEXT_FILE).write_text(stored.model_dump_json(), encoding="utf-8")
     return {"Held-out documents": rows}
 
 

@@ -185,6 +185,12 @@ def test_later_tables_and_keys_lose_it_though_a_whole_shard_goes(early):
         assert {row["shard"] for row in rows} == {0, 2, 3}
 
 
+def test_a_later_stage_forgets_the_answers_made_from_it(early):
+    files = (early.folder / "out" / "tables" / "synthesize" / "_tokenmill" / "answers").glob("*.jsonl")
+    stored = "".join(file.read_text() for file in files)
+    assert [name for name, row in early.before.items() if row["text"] in stored] == ["alone>synthesize"]
+
+
 def test_the_report_counts_an_old_export_s_synthetic_documents_and_names_a_frozen_model(early):
     receipt, gone = receipt_of(early.folder), dropped(early.folder)
     exported = [name for name in early.before if name.partition(">")[0] in gone]

@@ -21,15 +21,16 @@ from tokenmill.spark.session import Engine
 from tokenmill.tables.receipts import Receipt, tokens_kept
 from tokenmill.tables.topics import survival
 
-_PIPED_WIDTH = 200
+# In a pipe a row stays on one line, for the sake of `grep`, unless it is absurdly long.
+_PIPED_WIDTH, _WIDEST_ROW = 200, 2000
 _MOST_ROWS, _TOPICS_SHOWN = 20, 10
 # The details of `mix` and `export` whose `tokens` add up to the stream.
 _STREAM_TABLES = ("Mixture", "Export")
 
 
-def _console() -> Console:
+def _console(piped_width: int = _PIPED_WIDTH) -> Console:
     # Names and messages are users' text: brackets in them are not markup.
-    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    width = None if sys.stdout.isatty() else piped_width
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
@@ -50,7 +51,7 @@ def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
         table.add_column(name, justify="right" if is_number else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(_printable, row.values()))
-    console = _console()
+    console = _console(_WIDEST_ROW)
     console.print(f"\n{_printable(title)}", style="bold")
     console.print(table)
 

@@ -33,6 +33,13 @@ def _init(args: argparse.Namespace) -> None:
     print(f"\nThat is {args.output}. To try it: tokenmill run {shlex.quote(args.output)} --sample 1%")
 
 
+def _agrees() -> bool:
+    try:
+        return input("Go on? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
 def _gc(args: argparse.Namespace) -> None:
     workspace = Location.of(args.workspace)
     engine = Engine(args.master, log_file=log_file_for(workspace), uses_s3=workspace.is_on_s3)
@@ -54,7 +61,7 @@ def _gc(args: argparse.Namespace) -> None:
         )
         engine.is_small = sum(garbage.text_bytes for garbage in found) < SMALL_INPUT
         must_ask = sys.stdin.isatty() and not args.yes
-        return not args.dry_run and (not must_ask or input("Go on? [y/N] ").strip().lower() in ("y", "yes"))
+        return not args.dry_run and (not must_ask or _agrees())
 
     with Holds() as holds:
         freed = gc.collect(workspace, engine, list(stage_outputs(workspace)), announce, holds, args.dropped)

@@ -27,7 +27,7 @@ def trace_batches(manifest: Manifest, shard: Entry, columns: list[str] | None = 
     path = manifest.folder / shard["trace_path"]
     try:
         with path.open() as file:
-            yield from pq.ParquetFile(file).iter_batches(columns=columns)
+            yield from pq.ParquetFile(file, pre_buffer=False).iter_batches(columns=columns, use_threads=False)
     except (OSError, pa.ArrowInvalid) as error:
         raise UserError(f"Cannot read {path}: {error}") from error
 

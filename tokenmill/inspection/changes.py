@@ -29,6 +29,7 @@ def told(changes: Sequence[tuple[str, int]] | None) -> list[str]:
 
 def _ids_and_texts(table: Snapshot, rows: Sequence[Row]) -> pa.Table:
     import pyarrow.compute as pc
+    from deltalake.exceptions import DeltaError
 
     chosen = pc.field("id").isin([row["id"] for row in rows])
     if not table.is_foreign:
@@ -39,9 +40,12 @@ def _ids_and_texts(table: Snapshot, rows: Sequence[Row]) -> pa.Table:
         name = table.location.name
         raise TextUnavailable(f"The table {name} has no column `id`, by which to find a document's text there.")
     schema = pa.schema({"id": pa.string(), "text": pa.string()})
-    batches = map(pa.record_batch, table.delta.scan([columns[name] for name in schema.names]))
-    found = (batch.rename_columns(schema.names).cast(schema).filter(chosen) for batch in batches)
-    return pa.Table.from_batches(found, schema)
+    try:
+        batches = map(pa.record_batch, table.delta.scan([columns[name] for name in schema.names]))
+        found = (batch.rename_columns(schema.names).cast(schema).filter(chosen) for batch in batches)
+        return pa.Table.from_batches(found, schema)
+    except DeltaError as error:
+        raise TextUnavailable(f"The table {table.location.name} cannot be read without Spark: {error}") from error
 
 
 def texts_of(table: Snapshot, rows: Sequence[Row]) -> list[str]:

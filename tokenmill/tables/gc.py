@@ -73,7 +73,9 @@ def find_garbage(workspace: Location, stages: Collection[str], dropped_too: bool
     entries = stage_entries(workspace)
     for entry in (entry for entry in entries if entry.name in stages):
         output = workspace / entry.path
-        for place in (output, workspace / "keys" / entry.name, Location(f"{output}.matches")):
+        keys = workspace / "keys" / entry.name
+        other_keys = [place for kind in ("against", "first") for place, _ in Location(f"{keys}.{kind}").children()]
+        for place in (output, keys, *other_keys, Location(f"{output}.matches")):
             if not (table := Snapshot.of(place)) or table.is_foreign:
                 continue
             require_unedited(table)

@@ -36,7 +36,10 @@ class _Child:
         # BLAS reserves memory for a thread on every core, which would count toward the limit.
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         command = [sys.executable, "-P", "-m", __name__]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        # In a group of its own, a terminal's Ctrl-C does not reach it. It ends when its input does.
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
+        )
 
     def is_usable(self) -> bool:
         return self.made_for == (os.getpid(), sys.path) and self.process.poll() is None

@@ -22,8 +22,10 @@ from spark_jobs.lib.endpoints.store import AnswerStore
 from spark_jobs.lib.endpoints.transport import UNFINISHED, Answer, Passing, Rejected, post
 from tokenmill.errors import UserError
 from tokenmill.runtime.stage import Stage
+from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.snapshots import side_file
+from udfs.licensing.step import TAKEDOWN
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -43,10 +45,22 @@ class NoAnswer:
     error: str | None = None
 
 
+def _takedowns_before(stage: Stage[Any]) -> list[object]:
+    """The lists that the stage's documents have passed, and what each took."""
+    found: list[object] = []
+    while producer := stage.producer:
+        stage = producer
+        if getattr(stage.settings, "takedown", None) and (receipt := stage.job.receipt(stage)):
+            taken = [count for count in receipt.by_rule("dropped") if count[0].startswith(TAKEDOWN)]
+            found.append((stage.settings_digest(), taken))
+    return found
+
+
 class Client:
     """Leaving the `with` block waits for the requests under way, and stores their answers."""
 
-    def __init__(self, settings: ClientSettings, folder: Location, name: str) -> None:
+    def __init__(self, settings: ClientSettings, folder: Location, name: str, stage: Stage[Any] | None = None) -> None:
+        self._folder, self._stage = folder, stage
         self.counts = collections.Counter[str]()  # `new`, `stored`, and the reasons of `NoAnswer`
         self._settings, self._name = settings, name
         self._store = AnswerStore(folder)
@@ -69,6 +83,8 @@ class Client:
         try:
             self._workers.shutdown(cancel_futures=True)
             self._senders.shutdown(cancel_futures=True)
+            if error is None and self._stage:
+                self._forget_takedowns(self._stage)
         finally:
             self._store.close()
         if isinstance(error, Stopped) and self._fatal:
@@ -78,7 +94,18 @@ class Client:
 
     @classmethod
     def of(cls, stage: Stage[Any]) -> Self:
-        return cls(stage.settings, side_file(stage.output, "answers", ""), stage.name)
+        return cls(stage.settings, side_file(stage.output, "answers", ""), stage.name, stage)
+
+    def _forget_takedowns(self, stage: Stage[Any]) -> None:
+        """A key does not tell which document it came from, so all answers go that this run had no use for."""
+        takedowns, note = _takedowns_before(stage), self._folder / "takedowns.json"
+        if takedowns and not (note.exists() and note.read_json() == digest(takedowns)):
+            stage.confirm_hold()
+            if count := self._store.forget_unasked():
+                stage.warn(
+                    f"The takedowns before it changed, so {count:,} stored answers that it did not use are gone."
+                )
+            note.write_json(digest(takedowns))
 
     def usage(self) -> dict[str, int]:
         unanswered = self.counts.total() - self.counts["new"] - self.counts["stored"]

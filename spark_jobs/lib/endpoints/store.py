@@ -1,4 +1,4 @@
-"""Every answer that a stage has paid for, in files of JSON lines that only grow."""
+"""Every answer that a stage has paid for, in files of JSON lines. Only a takedown removes any."""
 
 import dataclasses
 import io
@@ -26,6 +26,7 @@ class AnswerStore:
         self._lock = threading.Lock()
         self._index = sqlite3.connect("", check_same_thread=False)
         self._index.execute("CREATE TABLE answers (key PRIMARY KEY, file, start, size) WITHOUT ROWID")
+        self._index.execute("CREATE TABLE asked (key PRIMARY KEY) WITHOUT ROWID")
         self._files: list[Location] = []
         self._stream: Any = None
         self._opened = 0.0
@@ -59,6 +60,7 @@ class AnswerStore:
 
     def get(self, key: str) -> Answer | None:
         with self._lock:
+            self._index.execute("INSERT OR IGNORE INTO asked VALUES (?)", (key,))
             if key in self._unclosed or not (place := self._place_of(key)):
                 return self._unclosed.get(key)
         number, start, size = place
@@ -90,6 +92,23 @@ class AnswerStore:
         if self._stream is not None:
             self._stream.close()
         self._stream, self._unclosed = None, {}
+
+    def forget_unasked(self) -> int:
+        """Blank the answers that nobody has asked this store for, and count them. What they cost stays."""
+        self._end_file()
+        count = 0
+        for file in self._files:
+            with file.create() as target, io.BufferedReader(file.open(), 2**20) as lines:
+                for line in lines:
+                    try:
+                        record = json.loads(line)
+                    except ValueError:
+                        continue
+                    if not self._index.execute("SELECT 1 FROM asked WHERE key = ?", (record["key"],)).fetchone():
+                        count += bool(record["answer"]["text"])
+                        record |= {"key": "", "answer": record["answer"] | {"text": ""}}
+                    target.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
+        return count
 
     def close(self) -> None:
         with self._lock:

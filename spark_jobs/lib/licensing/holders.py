@@ -44,7 +44,8 @@ def _tables_in(folder: Location) -> Iterator[Snapshot]:
     """Whether or not the recipe still has their stages."""
     for place, _ in folder.children():
         if table := Snapshot.of(place):
-            yield table
+            # Its own stage is about to make a damaged one again.
+            yield from [] if table.damaged else [table]
         elif place.name.endswith((".against", ".first")):
             yield from _tables_in(place)
 
@@ -115,7 +116,7 @@ def _models(ids: DataFrame, names: DataFrame, stage: Stage[Any]) -> Details:
     for folder, _ in (stage.recipe.workspace / "models").children():
         receipt = read_receipt(folder / MODEL_RECEIPT) if folder.children() else None
         table = Snapshot.of(Location.of(receipt.input, folder)) if receipt and receipt.input else None
-        if receipt and table and table.state == receipt.input_state:
+        if receipt and table and table.state == receipt.input_state and not table.damaged:
             inputs[folder.name] = in_scope(rows_of(stage, table).where("kept"), _scope(receipt))
         elif not (receipt and (own := _scope(receipt).sources)) or sources().intersection([*own, None]):
             doubtful.add(folder.name)
@@ -167,7 +168,9 @@ def _other_places(ids: DataFrame, tables: list[Snapshot], stage: Stage[Any]) -> 
     counts = _counts(places, ids)
     found: list[tuple[str, int | None, str]] = [(name, counts[name], remedies[name]) for name in sorted(counts)]
 
-    answers = (side_file(folder, "answers", "") for folder, _ in (workspace / "tables").children())
+    answers = (
+        side_file(folder, "answers", "") for folder, _ in (workspace / "tables").children() if folder not in renewed
+    )
     unsearched = [
         *((place, "A model's answers. Delete it, and a rerun asks for all of them again") for place in answers),
         *((place, "Named in `against`. Apply the list there too") for place in other_workspaces(stage)),

@@ -19,6 +19,7 @@ from pyspark.sql.types import AtomicType
 from spark_jobs.lib.mixing.phases import MixSettings, Phase
 from spark_jobs.lib.mixing.weights import DEFAULT_BY, matching_key, topic_of
 from tokenmill import UserError
+from tokenmill.tables.datasets import dataset_of
 from tokenmill.tables.snapshots import Snapshot
 
 HELD_OUT = -1
@@ -115,7 +116,7 @@ class Pooling:
         wanted = pc.field("kept") & (pc.field("token_count") > 0)
         for column, values in (("source", settings.sources), ("lang", settings.languages)):
             wanted &= pc.field(column).isin(values) if values else pc.scalar(True)
-        rows = table.delta.to_pyarrow_dataset().to_table(sorted({*names, "token_count", "cluster_size"}), wanted)
+        rows = dataset_of(table).to_table(sorted({*names, "token_count", "cluster_size"}), wanted)
         length, steps = rows["token_count"].to_numpy(), dict(sorted({0: 1, **settings.upsample}.items()))
         sizes = rows["cluster_size"].fill_null(1).to_numpy()
         copies = np.array(list(steps.values()))[np.searchsorted(list(steps), sizes, "right") - 1]
