@@ -115,3 +115,16 @@ def test_a_rerun_keeps_every_id_and_verdict_and_the_export(folder, spark):
         assert differences(before[stage], now) == [], stage
     assert manifest_of(folder / "out")["shards"] == manifest["shards"] and read_export(folder / "out") == stream
     assert tokenmill.run(recipe_up_to("export")) == []
+
+
+def test_its_own_unsigned_commits_are_told_from_an_edit(folder, spark, refused):
+    """These are the statements by which that release ran `gc`, and wrote and removed shards."""
+    table = folder / "out" / "tables" / "clean"
+    for where in ("kept = True AND shard IN (0,1)", "shard IN (1)"):
+        rows = spark.read.format("delta").load(str(table)).where(where)
+        rows.write.format("delta").option("replaceWhere", where).mode("overwrite").save(str(table))
+    spark.sql(f"DELETE FROM delta.`{table}` WHERE shard IN ({','.join(map(str, range(1, 20)))})")
+    spark.sql(f"DELETE FROM delta.`{table}` WHERE shard IN (0,20)")
+    main(["plan", "recipe.yaml"])
+    DeltaTable(table := table.with_name("encode")).update({"text": "'Edited.'"})
+    assert f"{table} was edited outside Tokenmill, by UPDATE" in refused("plan", "recipe.yaml")

@@ -6,6 +6,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from tokenmill.storage.location import Location
+from tokenmill.tables.receipts import Basis, Receipt
+from tokenmill.tables.snapshots import Snapshot
+
 _VALUE_CHARS, _NAMED = 80, 3
 
 
@@ -35,9 +39,8 @@ def joined(stage: str, reasons: Sequence[str]) -> Reason:
     return Reason("; ".join(reasons), cause_of(stage, reasons[0]))
 
 
-def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def some_of(names: Sequence[str], most: int = _NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def counted(number: int, noun: str) -> str:
@@ -69,3 +72,22 @@ def _change(key: str, old: Any, new: Any) -> Iterator[str]:
 def changed_values(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     """Each of the old keys that has another value now, with both values."""
     return [words for key, value in old.items() for words in _change(key, value, new.get(key))]
+
+
+def changed_basis(old: Basis, new: Basis) -> list[str]:
+    files = [name for name, checksum in new.assets.items() if old.assets.get(name, checksum) != checksum]
+    return [
+        *_change("the job's version", old.version, new.version),
+        *_change("the seed", old.seed, new.seed),
+        *(f"the content of {name} changed" for name in files),
+    ]
+
+
+def changed_input(receipt: Receipt, output: Location, table: Snapshot) -> list[str]:
+    if receipt.input_state == table.state:
+        return []
+    if (before := Location.of(receipt.input or "nothing", output)) != table.location:
+        return [f"its input went from {before.name} to {table.location.name}"]
+    if made := table.receipt:
+        return [following(f"it follows {made.stage}", made.cause)]
+    return [f"the table {table.location} changed"]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from tokenmill.errors import UserError, suggestion
 from tokenmill.recipe.settings import ScopedSettings, Settings
 from tokenmill.runtime.context import RecipeContext
-from tokenmill.runtime.reasons import changed_values, following, joined
+from tokenmill.runtime.reasons import changed_basis, changed_input, changed_values, following, joined
 from tokenmill.spark.session import SMALL_INPUT
 from tokenmill.storage.assets import Asset, Fetched, assets_in, fetch, local_copy
 from tokenmill.storage.digests import digest
@@ -125,12 +125,10 @@ class Job(ABC, Generic[S]):
     def own_changes(self, stage: Stage[S], receipt: Receipt) -> list[str]:
         """What has changed since the receipt, apart from its input and the models of earlier stages."""
         changes = changed_values(receipt.settings, stage.settings.model_dump(mode="json"))
-        if before := receipt.basis:
-            old = {"the job's version": before.version, "the seed": before.seed}
-            changes += changed_values(old, dict(zip(old, (self.version, stage.seed), strict=True)))
-            files = [asset for asset in dict.fromkeys(assets_in(stage.settings)) if not stage.trainer(asset)]
-            changes += [f"the content of {file.reference} changed" for file in files if stage.differs(file, before)]
-            if not changes and before.context != digest(stage.context()):
+        if receipt.basis:
+            now = stage.basis(with_models=False)
+            changes += changed_basis(receipt.basis, now)
+            if not changes and receipt.basis.context != now.context:
                 is_code = receipt.code not in (None, stage.code_checksum)
                 changes.append(f"{'its code' if is_code else self.context_name} changed")
         else:
@@ -311,25 +309,22 @@ class Stage(Generic[S]):
     def context(self) -> object:
         return self.job.context(self) if self.job.context else None
 
-    def differs(self, asset: Asset, before: Basis) -> bool:
-        return before.assets.get(asset.reference) not in (None, self.fetch(asset).checksum)
+    def basis(self, with_models: bool = True) -> Basis:
+        """The models of earlier stages are known only once those have run."""
+        assets = [asset for asset in assets_in(self.settings) if with_models or not self.trainer(asset)]
+        checksums = {asset.reference: self.fetch(asset).checksum for asset in assets}
+        return Basis(version=self.job.version, seed=self.seed, assets=checksums, context=digest(self.context()))
 
     def changes_before(self, receipt: Receipt) -> list[str]:
         """How its input and the models of earlier stages differ from those of the receipt."""
         changes: list[str] = []
+        before = receipt.basis.assets if receipt.basis else {}
         for asset in dict.fromkeys(assets_in(self.settings)):
-            if (trainer := self.trainer(asset)) and receipt.basis and self.differs(asset, receipt.basis):
+            trainer, checksum = self.trainer(asset), before.get(asset.reference)
+            if trainer and checksum not in (None, self.fetch(asset).checksum):
                 model = trainer.job.receipt(trainer)
                 changes.append(following(f"the model '{trainer.name}' changed", model.cause if model else None))
-        if self.input_table and receipt.input_state != self.input.state:
-            before, made = Location.of(receipt.input or "nothing", self.output), self.input.receipt
-            if before != self.input_table:
-                changes.append(f"its input went from {before.name} to {self.input_table.name}")
-            elif made:
-                changes.append(following(f"it follows {made.stage}", made.cause))
-            else:
-                changes.append(f"the table {self.input_table} changed")
-        return changes
+        return changes + (changed_input(receipt, self.output, self.input) if self.input_table else [])
 
     def fingerprint(self, exclude: frozenset[str] = frozenset(), version: int | None = None) -> str:
         """All that decides this stage's rows, apart from the documents themselves."""
@@ -340,7 +335,6 @@ class Stage(Generic[S]):
     def receipt(self, state: str, **results: Any) -> Receipt:
         self.confirm_hold()
         source = self.input if self.input_table else None
-        assets = {asset.reference: self.fetch(asset).checksum for asset in assets_in(self.settings)}
         return Receipt(
             stage=self.name,
             job=self.job_name,
@@ -348,7 +342,7 @@ class Stage(Generic[S]):
             fingerprint=self.fingerprint(),
             made_from=self.job.made_from(self),
             code=self.code_checksum,
-            basis=Basis(version=self.job.version, seed=self.seed, assets=assets, context=digest(self.context())),
+            basis=self.basis(),
             cause=self.cause,
             state=state,
             input=source.location.relative_to(self.output) if source else None,

@@ -22,7 +22,7 @@ CHECKED = "tokenmill.checked"
 # The `userMetadata` of our commits.
 SIGNATURE = "tokenmill"
 # A table without CHECKED has unsigned commits of ours, which chose their rows by shard and in no other way.
-_BY_SHARD = re.compile(r"""(\["\()?(kept = \w+ AND )?shard(#\d+)? (IN \([\d,]+\)|= \d+)(\)"\])?""")
+_BY_SHARD = re.compile(r"""[\["(]*(kept = \w+ AND )?shard(#\d+)? (IN \([\d,]+\)|INSET [\d, ]+|= \d+)[\]")]*""")
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from spark_jobs.lib.licensing.history import other_workspaces, rows_of, seed_lin
 from tokenmill import Stage
 from tokenmill.exports.trace import shards_holding, unsearchable
 from tokenmill.recipe.settings import ScopedSettings
+from tokenmill.runtime.reasons import some_of
 from tokenmill.runtime.sample_run import FOLDER as SAMPLE
 from tokenmill.storage.location import Location
 from tokenmill.tables.documents import in_scope, read_table
@@ -24,11 +25,7 @@ from tokenmill.tables.snapshots import Snapshot, side_file
 
 Row = dict[str, Any]
 _IDS_AT_ONCE = 10**6
-_NAMED = 10
-
-
-def some_of(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + ", ..." * (len(names) > _NAMED)
+MOST_NAMED = 10
 
 
 def stages_after(stage: Stage[Any]) -> list[Stage[Any]]:
@@ -73,7 +70,7 @@ def _exports(ids: DataFrame, stage: Stage[Any]) -> Details:
     unknown = set(unsearchable(workspace))
     if names := sorted({*versions, *unknown}):
         stage.warn(
-            f"Exports that held the text of takedowns when this stage ran, or may have: {some_of(names)}. An export "
+            f"Exports that held the text of takedowns when this stage ran, or may have: {some_of(names, MOST_NAMED)}. An export "
             "never changes: export again after this stage, and delete those folders and any copies of them."
         )
     beside = {other.name for other in stage.all_stages if other not in stages_after(stage)}

@@ -14,8 +14,9 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.licensing.following import LISTED, REASONS, as_listed, followed
 from spark_jobs.lib.licensing.history import History, lent_tables, tables_up_to
-from spark_jobs.lib.licensing.holders import holders, some_of, stages_after
+from spark_jobs.lib.licensing.holders import MOST_NAMED, holders, stages_after
 from tokenmill import Stage, UserError
+from tokenmill.runtime.reasons import some_of
 from tokenmill.runtime.steps.in_spark import step_results
 from tokenmill.runtime.steps.step import AS_READ, Step
 from tokenmill.storage.assets import Asset, Fetched
@@ -87,7 +88,7 @@ def _listed(history: History, stage: Stage[Any]) -> DataFrame:
     if not listed:
         stage.warn("The takedown list is empty.")
     if unused:
-        numbers = some_of(list(map(str, unused)))
+        numbers = some_of(list(map(str, unused)), MOST_NAMED)
         stage.warn(
             f"{len(unused):,} of {len(listed):,} takedown entries match no document in the tables (lines {numbers})."
         )
