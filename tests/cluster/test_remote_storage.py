@@ -4,14 +4,19 @@ import concurrent.futures
 import random
 import subprocess
 import sys
+import tarfile
 import threading
 import time
 
 import pytest
 
+from tests.conftest import ROOT
 from tokenmill import UserError
 from tokenmill.storage import locks
 from tokenmill.storage.location import Location
+from tokenmill.tables.datasets import dataset_of
+from tokenmill.tables.edits import require_unedited
+from tokenmill.tables.snapshots import Snapshot
 
 pytestmark = pytest.mark.cluster
 
@@ -70,3 +75,24 @@ def test_the_stage_of_a_killed_run_is_taken_over(folder, quick_leases):
     with locks.locked(folder / "clean", "clean") as confirm:
         confirm()
         assert not claim.exists()
+
+
+def test_readers_share_a_stage_and_keep_a_writer_out(folder, quick_leases):
+    with locks.locked(folder / "clean", "clean", shared=True), locks.locked(folder / "clean", "clean", shared=True):
+        with pytest.raises(UserError, match="reading stage 'clean'"), locks.locked(folder / "clean", "clean"):
+            pass
+    with locks.locked(folder / "clean", "clean") as confirm:
+        confirm()
+
+
+def test_a_table_is_read_and_a_lost_file_of_it_is_noticed(folder):
+    with tarfile.open(ROOT / "tests" / "released" / "format-1.tar.xz") as archive:
+        for member in archive:
+            if member.isfile() and "out/tables/clean/" in member.name:
+                (folder / member.name.partition("out/tables/")[2]).write_bytes(archive.extractfile(member).read())
+    table = Snapshot.of(folder / "clean")
+    require_unedited(table)
+    assert table.damaged == {}
+    assert len(dataset_of(table).to_table(["id"])) == table.receipt.total("documents", "kept", "dropped")
+    table.files[0].location.delete()
+    assert list(Snapshot.of(folder / "clean").damaged) == [table.files[0].shard]

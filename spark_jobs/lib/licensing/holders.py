@@ -70,8 +70,9 @@ def _exports(ids: DataFrame, stage: Stage[Any]) -> Details:
     unknown = set(unsearchable(workspace))
     if names := sorted({*versions, *unknown}):
         stage.warn(
-            f"Exports that held the text of takedowns when this stage ran, or may have: {some_of(names, MOST_NAMED)}. An export "
-            "never changes: export again after this stage, and delete those folders and any copies of them."
+            "Exports that held the text of takedowns when this stage ran, or may have: "
+            f"{some_of(names, MOST_NAMED)}. An export never changes: export again after this stage, and delete those "
+            "folders and any copies of them."
         )
     beside = {other.name for other in stage.all_stages if other not in stages_after(stage)}
 
@@ -133,9 +134,10 @@ def _models(ids: DataFrame, names: DataFrame, stage: Stage[Any]) -> Details:
         for name in sorted({*counts, *doubtful})
     ]
     if rows:
+        trained = [row["model"] for row in rows]
         stage.warn(
             "Models that had been trained on the text of takedowns when this stage ran, or may have: "
-            f"{some_of([row['model'] for row in rows])}. The table 'Models trained on takedowns' says what to do."
+            f"{some_of(trained, MOST_NAMED)}. The table 'Models trained on takedowns' says what to do."
         )
     return {"Models trained on takedowns": rows}
 

@@ -37,3 +37,12 @@ def test_a_claim_that_is_renewed_turns_others_away(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"Another run is at work \(first\)"):
         second.take()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["first"]
+
+
+def test_readers_share_a_lease_and_turn_a_writer_away(tmp_path, monkeypatch):
+    readers = [locks.Lease(Location(str(tmp_path)), "a reader", shared=True) for _ in range(2)]
+    for reader in readers:
+        reader.take()
+    monkeypatch.setattr(locks.time, "sleep", lambda _: readers[1].renew())
+    with pytest.raises(UserError, match=r"Another run is at work \(a reader\)"):
+        locks.Lease(Location(str(tmp_path)), "a writer").take()
