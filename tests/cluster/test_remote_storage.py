@@ -78,9 +78,13 @@ def test_the_stage_of_a_killed_run_is_taken_over(folder, quick_leases):
 
 
 def test_readers_share_a_stage_and_keep_a_writer_out(folder, quick_leases):
-    with locks.locked(folder / "clean", "clean", shared=True), locks.locked(folder / "clean", "clean", shared=True):
-        with pytest.raises(UserError, match="reading stage 'clean'"), locks.locked(folder / "clean", "clean"):
-            pass
+    with (
+        locks.locked(folder / "clean", "clean", shared=True),
+        locks.locked(folder / "clean", "clean", shared=True),
+        pytest.raises(UserError, match="reading stage 'clean'"),
+        locks.locked(folder / "clean", "clean"),
+    ):
+        pass
     with locks.locked(folder / "clean", "clean") as confirm:
         confirm()
 
