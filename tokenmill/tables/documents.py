@@ -28,10 +28,10 @@ def column_named(name: str) -> Column:
 def read_table(spark: SparkSession, snapshot: Snapshot) -> DataFrame:
     """Spark takes a second to replay a log that the snapshot has read already, so a few plain files go by name.
 
-    docs/performance.md has what that saves.
+    docs/performance.md has what that saves. Through the log, a lost file harms only those who read its shard.
     """
     is_plain = not snapshot.is_foreign and snapshot.delta.protocol().min_reader_version == 1
-    if is_plain and 0 < len(snapshot.files) <= FEW_FILES:
+    if is_plain and 0 < len(snapshot.files) <= FEW_FILES and not snapshot.damaged:
         schema = StructType.fromJson(json.loads(snapshot.delta.schema().to_json()))
         reader = spark.read.schema(schema).options(basePath=snapshot.location.for_spark, __globPaths__="false")
         rows = reader.parquet(*(file.location.for_spark for file in snapshot.files))

@@ -131,3 +131,13 @@ def test_a_lost_or_cut_data_file_is_made_again_and_nothing_else_is(spark, folder
     assert list(map(rows_of, tables)) == rows
     same = [[n for n in old if old[n] == files_by_shard(one)[n]] for one, old in zip(tables, files, strict=True)]
     assert same == [[1], [0], [0]]
+
+
+def test_gc_frees_the_sound_shards_of_a_damaged_table(spark, folder, table):
+    next(table.glob("kept=true/shard=1/*.parquet")).unlink()
+    main(["gc", str(folder / "out")])
+    assert tokenmill.run(folder / "recipe.yaml") == ["dedup_exact"]
+    assert {(row["shard"], row["text"] is None) for row in rows_of(table).values() if row["kept"]} == {
+        (0, True),
+        (1, False),
+    }
