@@ -55,8 +55,8 @@ def share_gone(layout: Layout, source: str) -> str:
 
 def _news(layout: Layout, source: str) -> str:
     gone = layout.gone[source]
-    names = some_of(sorted(file.name for file in gone))
-    return f"Source '{source}': {share_gone(layout, source)}, {_at_stake(layout, gone)} ({names})."
+    names = some_of(sorted(file.name for file in gone if layout.shard_of(file) is not None))
+    return f"Source '{source}': {share_gone(layout, source)}, {_at_stake(layout, gone)}{f' ({names})' * bool(names)}."
 
 
 def notices(layout: Layout, stage: Stage[Any]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 from tokenmill.runtime.shards import Wanted
 from tokenmill.runtime.stage import Stage
 from tokenmill.sources.checksums import add_checksums
-from tokenmill.sources.ledger import ShardRecord, read_records
+from tokenmill.sources.ledger import ShardRecord, files_last_read, read_records
 from tokenmill.sources.listing import keep_names
 from tokenmill.sources.walk import SourceFile
 from tokenmill.storage.digests import digest
@@ -75,7 +75,7 @@ class Layout:
 
     table: Snapshot | None
     records: dict[int, ShardRecord]  # of the table's shards
-    # Each file that was read, with its shard. That is None if only the last finished run's ledger knows of it.
+    # Each file that was read, with its shard. That is None if the table has lost it since the last finished run.
     known: dict[Key, tuple[SourceFile, int | None]]
     present: dict[int, list[SourceFile]] = field(default_factory=dict)
     # The files that are gone and whose rows stay.
@@ -106,12 +106,14 @@ class Layout:
 
 def _as_it_stands(stage: Stage[Any], table: Snapshot | None) -> Layout:
     stamps = {number: shard.stamp for number, shard in table.shards.items()} if table else {}
-    stored = read_records(stage.output, stage.keys_table, list(stamps.values()))
+    stored = read_records(stage.output, list(stamps.values()))
     records = {number: stored[stamp] for number, stamp in stamps.items()}
-    known: dict[Key, tuple[SourceFile, int | None]] = {}
+    known: dict[Key, tuple[SourceFile, int | None]] = {
+        _key(file): (file, number) for number, record in records.items() for file in record.files
+    }
     if not (table and table.receipt):
-        known |= {_key(file): (file, None) for record in stored.values() for file in record.files}
-    known |= {_key(file): (file, number) for number, record in records.items() for file in record.files}
+        named = [*stage.recipe.files, *(file for record in stored.values() for file in record.files)]
+        known = {_key(file): (file, None) for file in files_last_read(stage.keys_table, named)} | known
     return Layout(table, records, known)
 
 

@@ -1,7 +1,8 @@
 """The record of the files that each shard of `ingest` was read from.
 
-A shard's record goes into the table's folder before its rows do. A finished run also writes all records into one
-ledger outside the table, which is quick to read, and still tells what the table held if that is lost.
+A shard's record goes into the table's folder before its rows do, and a finished run joins all records into a ledger,
+which is quick to read. It also leaves hashes of the files' names outside the table, to tell what that held if it is
+lost. The names themselves stay inside, since they may be personal data.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from typing import Any
 import pyarrow as pa
 
 from tokenmill.sources.walk import SourceFile
+from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.receipts import FORMAT_VERSION, require_known_format
 from tokenmill.tables.snapshots import side_file
@@ -70,13 +72,27 @@ def _read_record(table: Location, stamp: str) -> ShardRecord:
     return ShardRecord([SourceFile(source, name, _NOWHERE, 0, None) for source, name in names], {})
 
 
-def write_ledger(keys: Location, records: Mapping[str, ShardRecord]) -> None:
-    _write(keys / _LEDGER, {"shards": {stamp: record.as_json() for stamp, record in records.items()}})
+def _name_hash(file: SourceFile) -> str:
+    return digest(file.source, file.name)
 
 
-def read_records(table: Location, keys: Location, stamps: list[str]) -> dict[str, ShardRecord]:
-    """By stamp, the records of these shards, and of those that the last finished run left."""
-    ledger = _read(keys / _LEDGER) or {"shards": {}}
+def write_ledger(table: Location, keys: Location, records: Mapping[str, ShardRecord]) -> None:
+    _write(side_file(table, "inputs", _LEDGER), {"shards": {stamp: one.as_json() for stamp, one in records.items()}})
+    _write(
+        keys / _LEDGER, {"sources": {_name_hash(file): file.source for one in records.values() for file in one.files}}
+    )
+
+
+def files_last_read(keys: Location, known: list[SourceFile]) -> list[SourceFile]:
+    """Those of the last finished run, with nothing but their names. One that is not among `known` has its hash."""
+    names = {_name_hash(file): file.name for file in known}
+    sources = (_read(keys / _LEDGER) or {"sources": {}})["sources"]
+    return [SourceFile(source, names.get(hashed, hashed), _NOWHERE, 0, None) for hashed, source in sources.items()]
+
+
+def read_records(table: Location, stamps: list[str]) -> dict[str, ShardRecord]:
+    """By stamp, the records of these shards, and maybe of others."""
+    ledger = _read(side_file(table, "inputs", _LEDGER)) or {"shards": {}}
     records = {stamp: ShardRecord.of(stored) for stamp, stored in ledger["shards"].items()}
     others = [stamp for stamp in stamps if stamp not in records]
     with ThreadPoolExecutor() as pool:

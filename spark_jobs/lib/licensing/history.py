@@ -94,7 +94,7 @@ def _beyond_recall(stage: Stage[Any], table: Snapshot, shards: set[int]) -> set[
         return set() if maker else shards
     present = {(file.source, file.name) for file in stage.recipe.files}
     stamps = {number: table.shards[number].stamp for number in shards}
-    records = read_records(table.location, maker.keys_table, list(stamps.values()))
+    records = read_records(table.location, list(stamps.values()))
     files = {number: {(file.source, file.name) for file in records[stamp].files} for number, stamp in stamps.items()}
     return {number for number in shards if not files[number] <= present}
 

@@ -126,7 +126,9 @@ def test_files_too_large_for_the_driver_are_compared_by_spark(spark, folder, mon
     assert tokenmill.run(recipe(folder)) == [] and files_by_shard(folder / "out" / "tables" / "ingest") == before
 
     write_jsonl(folder / "web" / "D.jsonl", ["D 9"])
-    assert tokenmill.run(recipe(folder, STAGES[:1])) == ["ingest"] and "D 9" in texts(folder, "ingest")
+    assert tokenmill.run(recipe(folder)) == ["ingest", "dedup_exact"] and "D 9" in texts(folder)
+    naming = {file.parts[-4] for file in folder.glob("out/**/*.json") if b"D.jsonl" in file.read_bytes()}
+    assert naming == {"ingest"}
 
 
 def test_plan_names_the_files_and_the_keys_of_the_source(folder, no_spark, capsys):

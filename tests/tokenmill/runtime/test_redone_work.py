@@ -99,9 +99,7 @@ def test_a_tokenizer_that_an_export_used_is_replaced_only_with_a_warning(spark, 
     ]
     assert re.search(r"set `frozen: true`.*was replaced\. \d+ of its 300 ids changed", caplog.text, re.DOTALL)
     write_recipe(folder, STAGES, sources=SOURCES)
-    assert "encode encode run: the model 'tok' changed (ingest: 1 file was added: web/b.jsonl" in planned(
-        capsys, folder
-    )
+    assert "encode encode run: the model 'tok' changed (ingest: 1 file was added)" in planned(capsys, folder)
 
 
 def test_plan_gives_each_stage_its_real_reason(folder, capsys, no_spark):

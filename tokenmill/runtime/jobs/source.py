@@ -16,7 +16,7 @@ from tokenmill.recipe.sources import Source
 from tokenmill.runtime import gone
 from tokenmill.runtime.jobs.table import TableJob
 from tokenmill.runtime.layout import Layout, describe, lay_out, settings_for
-from tokenmill.runtime.reasons import changed_values, counted, joined, some_of
+from tokenmill.runtime.reasons import Reason, cause_of, changed_values, counted, joined, some_of
 from tokenmill.runtime.shards import missing_shards, sync_shards
 from tokenmill.runtime.stage import Stage
 from tokenmill.sources.checksums import add_checksums
@@ -147,7 +147,9 @@ class SourceJob(TableJob[R]):
         ):
             if files:
                 names = some_of([f"{file.source}/{file.name}" for file in files])
-                changes.append(f"{counted(len(files), 'file')} {'were' if files[1:] else 'was'} {words}: {names}")
+                # Later stages store the cause, and must not hold names that `clean` may have masked.
+                what = f"{counted(len(files), 'file')} {'were' if files[1:] else 'was'} {words}"
+                changes.append(Reason(f"{what}: {names}", cause_of(stage.name, what)))
         removed = [name for name in layout.gone if name not in self.sole_copy_of(stage)]
         return changes + [f"in source '{name}', {gone.share_gone(layout, name)}" for name in removed]
 
@@ -174,7 +176,7 @@ class SourceJob(TableJob[R]):
 
     def _write_ledger(self, stage: Stage[R], layout: Layout) -> None:
         records = {shard.stamp: layout.record_of(number, stage) for number, shard in layout.wanted.items()}
-        write_ledger(stage.keys_table, records)
+        write_ledger(stage.output, stage.keys_table, records)
 
     def run(self, stage: Stage[R]) -> Receipt:
         if unsure := _layout(stage).unsure:
