@@ -112,22 +112,23 @@ def _refill(reader: Stage[Any], removed: TextRemoved, holds: Holds) -> None:
     maker.job.require_files(maker)
     if (reason := maker.job.reason_to_run(maker)) and not has_committed(maker):
         raise UserError(f"It needs text that `gc` removed from '{maker.name}'. Run that first, since {reason}.")
-    log.info("%s: making the text of %d shards again for %s", maker.name, len(removed.shards), reader.name)
     receipt = maker.job.receipt(maker)
     maker.refill, maker.cause = removed.shards, receipt.cause if receipt else None
     try:
         _hold_inputs(maker, holds)
-        _execute(maker, holds)
+        _execute(maker, holds, f"{maker.name}: making the text of {len(removed.shards)} shards again for {reader.name}")
     finally:
         maker.refill = set()
     for stage in reader.all_stages:
         stage.forget_input()
 
 
-def _execute(stage: Stage[Any], holds: Holds) -> Receipt:
+def _execute(stage: Stage[Any], holds: Holds, news: str) -> Receipt:
     engine = stage.recipe.engine
     with holds.writing(stage.scratch, stage.name) as stage.confirm_hold:
         try:
+            stage.spark  # noqa: B018 (its start is no part of the stage's time)
+            log.info("%s", news)
             if stage.code and not stage.code.is_installed and stage.job_name not in builtin_jobs():
                 engine.ship_code(stage.code)
             while True:
@@ -181,9 +182,8 @@ def _run_stage(stage: Stage[Any], title: str, holds: Holds) -> Outcome:
                 _require_columns(stage, stage.input.columns | set(COLUMNS))
             if stage.recipe.engine.session is None:
                 stage.recipe.engine.is_small = stage.run_is_small
-            log.info("%s: running, since %s", title, reason)
             stage.cause = cause_of(stage.name, reason)
-            receipt = _execute(stage, holds)
+            receipt = _execute(stage, holds, f"{title}: running, since {reason}")
             if stage.is_unchanged:
                 log.info("%s: what it reads is the same as before, so it stays as it is", title)
     for warning in (warning for warning in receipt.warnings if warning not in notices):
