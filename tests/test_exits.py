@@ -141,7 +141,7 @@ def test_ctrl_c_in_a_stage_of_a_run_with_chinese_paths_in_an_ascii_locale(tmp_pa
 )
 def test_a_killed_jvm_is_one_plain_message(command, tmp_path):
     with started(*command, waiting_recipe(tmp_path)) as process:
-        wait_for(lambda: any(tmp_path.glob("out/*/.ingest.lock")), process)
+        wait_for((tmp_path / "out" / "tables" / "ingest").exists, process)
         jvms_of(process)[0].kill()
         told = process.communicate()[1]
     assert (
