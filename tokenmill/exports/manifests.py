@@ -127,9 +127,8 @@ def manifests_in(place: Location) -> list[Manifest]:
     raise UserError(f"{place} holds no finished export: there is no {MANIFEST} in it, or under exports/.")
 
 
-def every_version(workspace: Location) -> Iterator[Manifest]:
-    """The manifest of each finished version of each export, whether or not the recipe still has its stage."""
+def every_version(workspace: Location) -> Iterator[tuple[Location, Manifest | None]]:
+    """Each version of each export, whether or not the recipe still has its stage."""
     for export, _ in (workspace / "exports").children():
-        for folder, info in export.children():
-            if not info.is_file and (manifest := Manifest.read(folder)):
-                yield manifest
+        for folder in (folder for folder, info in export.children() if not info.is_file):
+            yield folder, Manifest.read_if_sound(folder)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from tokenmill.errors import UserError
-from tokenmill.exports.manifests import MANIFEST, Entry, Manifest, manifests_in
+from tokenmill.exports.manifests import MANIFEST, Entry, Manifest, every_version, manifests_in
 from tokenmill.storage.location import Location
 
 
@@ -43,17 +43,10 @@ def _traced_shards(manifest: Manifest) -> Iterator[tuple[Entry, bool]]:
             yield shard, True
 
 
-def _versions(workspace: Location) -> Iterator[tuple[Location, Manifest | None]]:
-    """Each version of each export, whether or not the recipe still has its stage."""
-    for export, _ in (workspace / "exports").children():
-        for folder in (folder for folder, info in export.children() if not info.is_file):
-            yield folder, Manifest.read_if_sound(folder)
-
-
 def shards_holding(workspace: Location, ids: Iterable[str]) -> list[Holding]:
     """The shards that hold any of these documents, as far as they are not `unsearchable`."""
     wanted, holdings = set(ids), []
-    for manifest in (manifest for _, manifest in _versions(workspace) if manifest and wanted):
+    for manifest in (manifest for _, manifest in every_version(workspace) if manifest and wanted):
         for shard in (shard for shard, is_traced in _traced_shards(manifest) if is_traced):
             batches = trace_batches(manifest, shard, ["id"])
             if held := {id for batch in batches for id in wanted.intersection(batch["id"].to_pylist())}:
@@ -65,7 +58,7 @@ def shards_holding(workspace: Location, ids: Iterable[str]) -> list[Holding]:
 
 def unsearchable(workspace: Location) -> Iterator[str]:
     """The versions that a killed run left unfinished, or that have lost their manifest or a trace."""
-    for folder, manifest in _versions(workspace):
+    for folder, manifest in every_version(workspace):
         if not manifest or not all(is_traced for _, is_traced in _traced_shards(manifest)):
             yield folder.relative_to(workspace)
 

@@ -14,7 +14,7 @@ from tokenmill.tables.receipts import MODEL_RECEIPT, read_receipt
 def _exports_made_with(stage: Stage[Any]) -> list[Manifest]:
     """If the model's folder is gone, nothing says which tokenizer it held, so any export may have used it."""
     receipt = read_receipt(stage.output / MODEL_RECEIPT)
-    versions = [version for version in every_version(stage.recipe.workspace) if "tokenizer" in version.content]
+    versions = [one for _, one in every_version(stage.recipe.workspace) if one and "tokenizer" in one.content]
     checksum = receipt.files.get(TOKENIZER_FILE) if receipt else None
     return [version for version in versions if checksum in (None, version.content["tokenizer"]["sha256"])]
 
