@@ -72,7 +72,7 @@ def test_entities_are_never_defined(samples, tmp_path):
 
 
 def test_a_page_that_stalls_the_parser_costs_only_itself(samples):
-    dump = HEADER + page("A", "<li " * 50_000) + page("B", "fine") + FOOTER
+    dump = HEADER + page("A", "<b>x</b> " * 1_000_000) + page("B", "fine") + FOOTER
     assert samples.reasons("a.xml", dump, parser_seconds=1) == ["parser_timeout", None]
 
 
