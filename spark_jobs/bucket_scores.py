@@ -8,9 +8,8 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.scoring.columns import number, table_columns
 from spark_jobs.lib.scoring.ranking import Best, Grouping, group_of, is_within, penalty, ranked, usual_best
-from spark_jobs.lib.scoring.samples import by_value
 from tokenmill import CorpusJob, Stage, StageSettings
-from tokenmill.tables.documents import in_scope
+from tokenmill.tables.documents import by_value, in_scope
 from tokenmill.tables.receipts import Cutoffs, Details
 
 Percentile = Annotated[float, Field(ge=0, le=100)]

@@ -15,10 +15,11 @@ from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring.classifiers import FASTTEXT_FILE, StoredFastText, as_label
 from spark_jobs.lib.scoring.columns import named, number, table_columns
 from spark_jobs.lib.scoring.ranking import ranked
-from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, by_value, languages_to_train, with_language
+from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, Names
 from tokenmill.runtime.steps.in_spark import per_document
+from tokenmill.tables.documents import by_value
 from tokenmill.tables.lookup import ShardLookup
 from tokenmill.tables.receipts import Details
 from udfs.scoring import fasttext

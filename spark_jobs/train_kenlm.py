@@ -13,11 +13,12 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.sampling.lots import document_lot
 from spark_jobs.lib.scoring import kneser_ney
-from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, by_value, languages_to_train, with_language
+from spark_jobs.lib.scoring.samples import TEXT_COLUMNS, languages_to_train, with_language
 from tokenmill import ModelJob, ModelSettings, Stage, UserError
 from tokenmill.recipe.settings import Count, one_or_many
 from tokenmill.runtime.steps.in_spark import per_document
 from tokenmill.storage.assets import Fetched
+from tokenmill.tables.documents import by_value
 from tokenmill.tables.receipts import Details
 
 # SentencePiece trains on the driver, on a sample in which no book counts for much. The n-grams count all the text.

@@ -13,6 +13,7 @@ from tokenmill.runtime.stage import Stage
 from tokenmill.storage.digests import digest
 from tokenmill.storage.location import Location
 from tokenmill.tables.commits import delete_shards, own_snapshot, replace_rows, replace_table
+from tokenmill.tables.documents import by_value
 from tokenmill.tables.snapshots import Shard, Snapshot
 
 log = logging.getLogger(__name__)
@@ -67,14 +68,10 @@ def _batches(stage: Stage[Any], missing: list[int], wanted: dict[int, Wanted]) -
         yield batch
 
 
-def _by_shard(stamps: dict[int, str]) -> Column:
-    return F.create_map(*(F.lit(part) for pair in stamps.items() for part in pair))[F.col("shard")]
-
-
 def _stamps(batch: dict[int, Wanted]) -> Column:
-    stamp = _by_shard({number: shard.stamp for number, shard in batch.items()})
+    stamp = by_value(F.col("shard"), {number: shard.stamp for number, shard in batch.items()})
     apart = {number: shard.kept_stamp for number, shard in batch.items() if shard.kept_stamp}
-    return F.coalesce(F.when(F.col("kept"), _by_shard(apart)), stamp) if apart else stamp
+    return F.coalesce(F.when(F.col("kept"), by_value(F.col("shard"), apart)), stamp) if apart else stamp
 
 
 def sync_shards(

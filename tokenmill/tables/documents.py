@@ -3,7 +3,8 @@
 import functools
 import json
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -23,6 +24,11 @@ FEW_FILES = 32
 def column_named(name: str) -> Column:
     """Whatever dots and backticks the name holds."""
     return F.col(f"`{name.replace('`', '``')}`")
+
+
+def by_value(column: Column, values: Mapping[Any, Any]) -> Column:
+    """What `values` holds for the column's value, or null."""
+    return F.create_map(*(F.lit(part) for item in values.items() for part in item))[column]
 
 
 def read_table(spark: SparkSession, snapshot: Snapshot) -> DataFrame:

@@ -12,9 +12,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_jobs.lib.sampling.lots import document_lot
-from spark_jobs.lib.scoring.samples import by_value
 from tokenmill import Stage, UserError
 from tokenmill.storage.assets import Asset, Fetched
+from tokenmill.tables.documents import by_value
 
 Counts = NDArray[np.int64]
 DSIR_FILE = "dsir.json"

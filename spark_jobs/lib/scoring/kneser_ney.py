@@ -12,8 +12,8 @@ from pathlib import Path
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_jobs.lib.scoring.samples import by_value
 from tokenmill.storage.location import Location
+from tokenmill.tables.documents import by_value
 
 Store = Callable[[DataFrame], DataFrame]
 Discounts = tuple[float, float, float]

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from tokenmill import Stage, UserError
 from tokenmill.runtime.steps.in_spark import through_steps
@@ -17,11 +16,6 @@ from udfs.text.step import naming_languages
 _STRAY_SHARE, _STRAY_BYTES = 0.01, 10**6
 # What `with_language` reads, and what a model of plain text needs beside that.
 TEXT_COLUMNS = ("source", "kind", "lang", "script", "text_bytes")
-
-
-def by_value(column: Column, values: Mapping[str, Any]) -> Column:
-    """What `values` holds for the column's value, or null."""
-    return F.create_map(*(F.lit(part) for item in values.items() for part in item))[column]
 
 
 def language_steps(stage: Stage[Any]) -> list[Step]:

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from spark_jobs.lib.sampling.lots import lot
 from tokenmill import Stage
+from tokenmill.tables.documents import by_value
 
 CHARACTERS = 4000
 _HELD_OUT_ONE_IN = 20
@@ -32,7 +33,7 @@ def group_sizes(documents: DataFrame, column: str) -> dict[str, int]:
 def rate_for(quotas: dict[str, int], sizes: dict[str, float] | dict[str, int], passage: int) -> Column:
     """The lot below which a passage is drawn; null in a group that has no quota."""
     rates = {group: (quota * _MARGIN + passage * _SPARE_PASSAGES) / sizes[group] for group, quota in quotas.items()}
-    return F.create_map(*(F.lit(part) for item in rates.items() for part in item))[F.col("group")]
+    return by_value(F.col("group"), rates)
 
 
 def drawn_numbers(length: Column, passage: int, is_drawn: Callable[[Column], Column]) -> Column:

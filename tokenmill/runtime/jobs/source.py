@@ -154,7 +154,8 @@ class SourceJob(TableJob[R]):
         return changes + [f"in source '{name}', {gone.share_gone(layout, name)}" for name in removed]
 
     def sources_changed(self, stage: Stage[R]) -> Collection[str] | None:
-        layout, wanted = _layout(stage), _layout(stage).wanted
+        layout = _layout(stage)
+        wanted = layout.wanted
         leaving = [record.files for number, record in layout.records.items() if number not in wanted]
         coming = [layout.files_of(number) for number in missing_shards(layout.table, stage.fingerprint(), wanted)]
         # With no source, only the receipt is new. Later stages then have nothing to do.
